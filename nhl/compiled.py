@@ -1,0 +1,61 @@
+"""Numba set-up for the rules and the simulator, and the random numbers that they share."""
+
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, cast
+
+import numba
+import numpy as np
+from numpy.typing import NDArray
+
+from nhl.files import PACKAGE, digest_files
+
+type Array = NDArray[Any]
+CORES: int = numba.config.NUMBA_NUM_THREADS  # type: ignore[attr-defined]
+
+# Numba notices a change to a function's own file only, not to those that it calls. So the cache
+# folder is named after all the compiled source.
+_SOURCES = [path for path in PACKAGE.rglob("*.py") if b"@compiled" in path.read_bytes()]
+_CACHE = PACKAGE / "__pycache__" / f"numba-{digest_files(_SOURCES)}"
+
+
+def compiled[Function: Callable[..., Any]](function: Function) -> Function:
+    """Compile a function that allocates nothing; skipping reference counts doubles its speed."""
+    usual, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(_CACHE)  # type: ignore[attr-defined]
+    try:
+        options = {"_nrt": False, "error_model": "numpy", "fastmath": {"reassoc", "contract"}}
+        return cast(Function, numba.njit(cache=True, nogil=True, **options)(function))
+    finally:
+        numba.config.CACHE_DIR = usual  # type: ignore[attr-defined]
+
+
+def in_parallel[Task, Result](
+    work: Callable[[Task], Result], tasks: Sequence[Task]
+) -> Iterator[Result]:
+    """Results in order, from all cores. Compiled functions and NumPy both release the GIL."""
+    if len(tasks) <= 1:
+        yield from map(work, tasks)
+        return
+    pool = ThreadPoolExecutor(CORES)
+    try:
+        yield from pool.map(work, tasks)
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+@compiled
+def random_bits(stream: int, position: int) -> Any:
+    """The SplitMix64 number at `position` of a stream, as a signed integer.
+
+    Any number can be had without those before it. So a season's luck does not depend on which core
+    plays it, and a what-if meets the same luck as its baseline.
+    """
+    bits = np.uint64(stream) + np.uint64(position + 1) * np.uint64(0x9E3779B97F4A7C15)
+    bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return np.int64(bits ^ (bits >> np.uint64(31)))
+
+
+@compiled
+def uniform(stream: int, position: int) -> float:
+    return float(random_bits(stream, position) & (2**53 - 1)) * 2.0**-53

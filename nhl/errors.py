@@ -1,0 +1,29 @@
+"""The one error that the package raises on purpose."""
+
+from numbers import Integral
+
+
+class ForecastError(ValueError):
+    """A problem that the user can fix, told in one line."""
+
+    def _render_traceback_(self) -> list[str]:
+        # IPython shows this in place of a traceback through the package.
+        return [f"{type(self).__name__}: {self}"]
+
+
+def quoted(text: object) -> str:
+    """Outside text made fit for a message: short, on one line, with no control characters."""
+    shown = str(text)
+    return repr(shown if len(shown) <= 80 else shown[:40] + "..." + shown[-37:])
+
+
+def require_count(least: int, most: int = 10**9, **values: object) -> None:
+    for name, value in values.items():
+        if (
+            isinstance(value, bool)
+            or not isinstance(value, Integral)
+            or not least <= int(value) <= most
+        ):
+            raise ForecastError(
+                f"{name} must be a whole number from {least} to {most:,}, not {quoted(value)}."
+            )

@@ -1,0 +1,46 @@
+"""Where things are kept, and how they are written."""
+
+import hashlib
+import os
+import uuid
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+PACKAGE = Path(__file__).parent
+
+
+def project_root() -> Path:
+    """The nearest folder with the notebooks and Makefile; without one, the working folder."""
+    here = Path.cwd()
+    projects = (p for p in (here, *here.parents) if (p / "notebooks/01_ingest.ipynb").exists())
+    return next(projects, here)
+
+
+def store_folder() -> Path:
+    return Path(os.environ.get("NHL_DATA_DIR") or project_root() / "data") / "store"
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """A temporary path that becomes `path` only if the block succeeds."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_name(f".{uuid.uuid4().hex}{path.suffix}")
+    try:
+        yield draft
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def write_text(path: Path, text: str) -> None:
+    with replacing(path) as draft:
+        draft.write_text(text, encoding="utf-8")
+
+
+def digest(*parts: object) -> str:
+    return hashlib.sha256(repr(parts).encode()).hexdigest()[:20]
+
+
+def digest_files(paths: Iterable[Path]) -> str:
+    return digest(*(hashlib.sha256(path.read_bytes()).hexdigest() for path in sorted(paths)))

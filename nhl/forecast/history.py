@@ -1,0 +1,66 @@
+"""How did we get here? The odds of every morning, each as it would have been forecast that day."""
+
+from pathlib import Path
+
+import pandas as pd
+
+from nhl.errors import ForecastError
+from nhl.files import PACKAGE, digest, digest_files, write_text
+from nhl.forecast.replay import posteriors
+from nhl.forecast.seasons import play_out
+from nhl.games import table
+from nhl.models import ModelChoice, get_model
+from nhl.models.base import SEED
+from nhl.progress import bar
+
+SIMS, DRAWS = 20_000, 640
+STAGES = ("games", "rules", "models", "forecast")
+
+
+def timeline(
+    games: pd.DataFrame,
+    model: ModelChoice = "dynamic",
+    *,
+    sims: int = SIMS,
+    seed: int = SEED,
+    cache: Path | None = None,
+    version: str = "",
+) -> pd.DataFrame:
+    """The columns of `Simulation.odds` for each morning from opening day to where `games` is cut.
+
+    With a `cache` folder, a morning is worked out again only if its games, the settings or the code
+    have changed. `version` stands for the code of a model of your own.
+    """
+    model, (season, last) = get_model(model), table.morning_of(games)
+    own = games[games.season == season]
+    opening = own.date.min()
+    if own.decided.ne("").all():  # nothing moves after the last game
+        last = min(last, own.date.max() + table.DAY)
+    dates = pd.date_range(opening, max(opening, last), unit="s")
+    code = digest_files(path for stage in STAGES for path in (PACKAGE / stage).glob("*.py"))
+    settings = digest(
+        code, version, repr(model), sims, seed, table.fingerprint(games[games.season < season])
+    )
+    cuts = {date: table.cut(own, season, date) for date in dates}
+    odds, paths = {}, {}
+    if cache:
+        for date, known in cuts.items():
+            paths[date] = (
+                cache / f"{date:%Y-%m-%d}-{digest(settings, table.fingerprint(known))}.csv"
+            )
+            if paths[date].exists():
+                odds[date] = pd.read_csv(
+                    paths[date], index_col="team", float_precision="round_trip"
+                )
+    missing = [date for date in dates if date not in odds]
+    refits = posteriors(model, games, season, missing, DRAWS, seed)
+    for date, draws in bar("Mornings", zip(missing, refits, strict=True), total=len(missing)):
+        if draws is not None:
+            odds[date] = play_out(cuts[date], model, draws, sims, seed).odds
+            if cache:
+                for outdated in cache.glob(f"{date:%Y-%m-%d}-*.csv"):
+                    outdated.unlink(missing_ok=True)
+                write_text(paths[date], odds[date].to_csv())
+    if not odds:
+        raise ForecastError(f"The {model.name} model has too few games on every morning so far.")
+    return pd.concat(dict(sorted(odds.items())), names=["date"]).reset_index()

@@ -1,0 +1,330 @@
+"""The compiled simulator: it plays out seasons on posterior draws, and counts what happens.
+
+Regular seasons are played many at a time, side by side in lanes, which lets the processor use its
+vector instructions. Each is then ranked, seeded and played to the Cup by the rules.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from nhl.compiled import Array, compiled, random_bits, uniform
+from nhl.models.scores import draw_score
+from nhl.rules.bracket import (
+    HOSTS,
+    QUALIFIER_WINS,
+    SERIES_WINS,
+    Field,
+    join_round_robin,
+    pair_round,
+    seed_field,
+)
+from nhl.rules.eras import Format, Step
+from nhl.rules.league import AWAY_RECORD, HOME_GETS, HOME_RECORD, League
+from nhl.rules.tiebreak import GOALS_KNOWN, GOALS_UNKNOWN, GOALS_WANTED, Table, rank_league
+
+LANES = 256
+HOME_WIN, AWAY_WIN = 0, 5  # the outcomes under which playoff games are counted
+# Where each use of luck sits in a season's stream; regular-season games come first.
+_SCORES, _SERIES, _ROUND_ROBIN, _DRAW = 10_000, 20_000, 30_000, 40_000
+_HOME_POINTS = np.array(HOME_GETS[Step.POINTS][:6])
+
+
+class Plan(NamedTuple):
+    """What is left to play. Fixtures are the remaining games, and then every pair of clubs."""
+
+    left: Array  # the league's number of each remaining game
+    club_games: Array  # by club: its places in `left`, then -1
+    pairs_start: int
+    round_robin_start: int  # every pair again, under regular-season overtime
+    watched: Array  # games whose effect is counted: league number (or -1), home club, away club
+    seed: int
+
+
+class Odds(NamedTuple):
+    """One posterior draw's view of the fixtures."""
+
+    chances: Array  # six outcomes by fixtures
+    home_rate: Array
+    away_rate: Array
+    late: Array
+
+
+class Tally(NamedTuple):
+    """Counts of simulated seasons. The first axis is the club, unless said."""
+
+    points: Array
+    points_and_in: Array
+    rank: Array
+    seed: Array
+    honours: Array  # first in the division, the conference and the league
+    reach: Array  # qualifiers, each round, and the Cup
+    lottery: Array  # place from the bottom among the clubs that missed the playoffs
+    series: Array  # round, home-ice club, other club, loser's wins (plus 4 if home ice lost)
+    watched: Array  # game, outcome
+    watched_playoffs: Array  # game, outcome, club
+    watched_cup: Array
+
+
+class Scratch(NamedTuple):
+    streams: Array  # by lane
+    records: Array  # clubs by lanes
+    pairs: Array  # by round
+    results: Array  # by round and series, as the last axis of `Tally.series`
+    alive: Array
+    qualified: Array
+    robin_points: Array
+    next_game: Array  # home club by away club: how their next playoff game went
+    made_it: Array
+
+
+def new_tally(clubs: int, watched: int) -> Tally:
+    by_club = [(clubs, size) for size in (256, 256, clubs, 12, 3, 6, clubs - 16)]
+    shapes = [
+        *by_club,
+        (5, clubs, clubs, 8),
+        (watched, 6),
+        (watched, 6, clubs),
+        (watched, 6, clubs),
+    ]
+    return Tally(*(np.zeros(shape, dtype=np.int64) for shape in shapes))
+
+
+def new_scratch(clubs: int) -> Scratch:
+    shapes = [(5, 16), (5, 8), (16,), (8,), (clubs,), (clubs, clubs), (clubs,)]
+    rest = (np.zeros(shape, dtype=np.int64) for shape in shapes)
+    return Scratch(
+        np.zeros(LANES, dtype=np.int64), np.zeros((clubs, LANES), dtype=np.uint32), *rest
+    )
+
+
+@compiled
+def _play_game(
+    chances: Array, number: int, streams: Array, home: Array, away: Array, outcomes: Array
+) -> None:
+    """One game in every lane: adds it to both clubs' records, and notes its outcome."""
+    total = np.int64(0)
+    a = total = total + np.int64(chances[0] * 2.0**32 + 0.5)
+    b = total = total + np.int64(chances[1] * 2.0**32 + 0.5)
+    c = total = total + np.int64(chances[2] * 2.0**32 + 0.5)
+    # Counting down from the top leaves an impossible outcome no sliver from rounding.
+    e = max(2**32 - np.int64(chances[5] * 2.0**32 + 0.5), c)
+    d = max(e - np.int64(chances[4] * 2.0**32 + 0.5), c)
+    for lane in range(len(streams)):
+        luck = random_bits(streams[lane], number) & (2**32 - 1)
+        outcome, to_home, to_away = 0, HOME_RECORD[0], AWAY_RECORD[0]
+        if luck >= a:
+            outcome, to_home, to_away = 1, HOME_RECORD[1], AWAY_RECORD[1]
+        if luck >= b:
+            outcome, to_home, to_away = 2, HOME_RECORD[2], AWAY_RECORD[2]
+        if luck >= c:
+            outcome, to_home, to_away = 3, HOME_RECORD[3], AWAY_RECORD[3]
+        if luck >= d:
+            outcome, to_home, to_away = 4, HOME_RECORD[4], AWAY_RECORD[4]
+        if luck >= e:
+            outcome, to_home, to_away = 5, HOME_RECORD[5], AWAY_RECORD[5]
+        home[lane] += to_home
+        away[lane] += to_away
+        outcomes[lane] = outcome
+
+
+@compiled
+def _draw_wanted_goals(league: League, plan: Plan, odds: Odds, table: Table, stream: int) -> bool:
+    """Gives scores to the games of clubs whose goals a tie needs. False if there are none.
+
+    A game's score depends only on the season's stream, so both its clubs get the same one.
+    """
+    wanted = False
+    for club in range(len(table.goal_state)):
+        if table.goal_state[club] != GOALS_WANTED:
+            continue
+        wanted, table.goal_state[club] = True, GOALS_KNOWN
+        scored, allowed = league.goals[club, 0], league.goals[club, 1]
+        for fixture in plan.club_games[club]:
+            if fixture < 0:
+                break
+            game = plan.left[fixture]
+            outcome = table.outcome[game, table.lane[0]]
+            result = int(outcome == HOME_WIN) - int(outcome == AWAY_WIN)
+            luck = random_bits(stream, _SCORES + game)
+            home, away = draw_score(
+                odds.home_rate[fixture], odds.away_rate[fixture], odds.late, luck, result
+            )
+            home, away = home + (1 <= outcome <= 2), away + (3 <= outcome <= 4)
+            scored += home if league.home[game] == club else away
+            allowed += away if league.home[game] == club else home
+        table.goals[club, 0], table.goals[club, 1] = scored, allowed
+    return wanted
+
+
+@compiled
+def _home_win(plan: Plan, odds: Odds, clubs: int, home: int, away: int) -> float:
+    fixture = plan.pairs_start + home * clubs + away
+    return float(odds.chances[0, fixture] + odds.chances[1, fixture])
+
+
+@compiled
+def _play_round(
+    league: League, plan: Plan, odds: Odds, work: Scratch, stream: int, round_number: int, size: int
+) -> None:
+    """Plays each series on from its real score, and leaves the winners in `work.alive`."""
+    needed, clubs = SERIES_WINS if round_number else QUALIFIER_WINS, len(league.record)
+    for series in range(size):
+        host, other = work.pairs[round_number, 2 * series], work.pairs[round_number, 2 * series + 1]
+        at_home = _home_win(plan, odds, clubs, host, other)
+        on_road = 1 - _home_win(plan, odds, clubs, other, host)
+        wins, losses = league.series_wins[host, other], league.series_wins[other, host]
+        next_game = wins + losses
+        for game in range(next_game, 2 * needed - 1):
+            luck = uniform(stream, _SERIES + 64 * round_number + 8 * series + game)
+            won, live = luck < (at_home if HOSTS[game] else on_road), max(wins, losses) < needed
+            wins += live & won
+            losses += live & ~won
+            if game == next_game:
+                work.next_game[host, other] = AWAY_WIN * (1 - won)
+                work.next_game[other, host] = AWAY_WIN * won
+        work.alive[series] = host if wins > losses else other
+        work.results[round_number, series] = min(wins, losses) + 4 * (losses > wins)
+
+
+@compiled
+def _play_round_robin(
+    league: League, plan: Plan, odds: Odds, field: Field, work: Scratch, stream: int
+) -> None:
+    work.robin_points[:] = 0
+    for side, first, second in np.ndindex(2, 4, 4):
+        if first < second:
+            home, away = field.conferences[side, first], field.conferences[side, second]
+            points = league.round_robin[home, away]
+            other_points = league.round_robin[away, home]
+            if points < 0:
+                pair = home * len(league.record) + away
+                luck, outcome, total = uniform(stream, _ROUND_ROBIN + pair), 0, 0.0
+                for earlier in range(5):
+                    total += odds.chances[earlier, plan.round_robin_start + pair]
+                    outcome += luck >= total
+                points, other_points = _HOME_POINTS[outcome], _HOME_POINTS[5 - outcome]
+                work.next_game[home, away] = AWAY_WIN * (outcome > 2)
+                work.next_game[away, home] = AWAY_WIN * (outcome <= 2)
+            work.robin_points[home] += points
+            work.robin_points[away] += other_points
+
+
+@compiled
+def _play_playoffs(
+    league: League, plan: Plan, odds: Odds, table: Table, field: Field, work: Scratch, stream: int
+) -> None:
+    for slot in range(16):
+        work.alive[slot] = field.entrants[slot]
+    for round_number in range(league.playoffs != Format.BUBBLE, 5):
+        size = 16 >> max(round_number, 1)
+        pair_round(
+            league, table, field, round_number, work.alive[: 2 * size], work.pairs[round_number]
+        )
+        _play_round(league, plan, odds, work, stream, round_number, size)
+        if round_number == 0:
+            for slot in range(8):
+                work.qualified[slot] = work.alive[slot]
+            _play_round_robin(league, plan, odds, field, work, stream)
+            join_round_robin(field, work.robin_points, work.qualified, work.alive)
+
+
+@compiled
+def _count_playoffs(league: League, work: Scratch, tally: Tally) -> None:
+    for round_number in range(league.playoffs != Format.BUBBLE, 5):
+        for series in range(16 >> max(round_number, 1)):
+            host, other = (
+                work.pairs[round_number, 2 * series],
+                work.pairs[round_number, 2 * series + 1],
+            )
+            tally.series[round_number, host, other, work.results[round_number, series]] += 1
+            tally.reach[host, round_number] += 1
+            tally.reach[other, round_number] += 1
+    tally.reach[work.alive[0], 5] += 1
+    work.made_it[:] = 0
+    for club in work.pairs[1]:
+        work.made_it[club] = 1
+
+
+@compiled
+def _count_table(table: Table, field: Field, work: Scratch, tally: Tally) -> None:
+    from_bottom = len(table.order) - 16
+    for place, club in enumerate(table.order):
+        points, made_it = table.record[club] >> 24, work.made_it[club]
+        tally.points[club, points] += 1
+        tally.points_and_in[club, points] += made_it
+        tally.rank[club, place] += 1
+        tally.seed[club, max(field.seed[club], 0)] += field.seed[club] >= 0
+        from_bottom -= 1 - made_it
+        tally.lottery[club, from_bottom - made_it] += 1 - made_it
+    for division in field.divisions[:-1]:
+        tally.honours[division[0], 0] += 1
+    for conference in field.conferences[:-1]:
+        tally.honours[conference[0], 1] += 1
+    tally.honours[table.order[0], 2] += 1
+
+
+@compiled
+def _count_watched(plan: Plan, table: Table, work: Scratch, tally: Tally) -> None:
+    for row in range(len(plan.watched)):
+        game, home, away = plan.watched[row, 0], plan.watched[row, 1], plan.watched[row, 2]
+        outcome = (
+            np.int64(table.outcome[game, table.lane[0]])
+            if game >= 0
+            else work.next_game[home, away]
+        )
+        tally.watched[row, outcome] += 1
+        tally.watched_cup[row, outcome, work.alive[0]] += 1
+        counts = tally.watched_playoffs[row, outcome]
+        for club in range(len(counts)):
+            counts[club] += work.made_it[club]
+
+
+@compiled
+def _finish_season(
+    league: League, plan: Plan, odds: Odds, table: Table, field: Field, work: Scratch, stream: int
+) -> None:
+    table.luck[0] = random_bits(stream, _DRAW) if len(plan.left) else plan.seed
+    table.goal_state[:] = GOALS_UNKNOWN if len(plan.left) else GOALS_KNOWN
+    while True:
+        largest_tie = rank_league(league, table)
+        if largest_tie > 1 and _draw_wanted_goals(league, plan, odds, table, stream):
+            continue
+        seed_field(league, table, largest_tie, field)
+        _play_playoffs(league, plan, odds, table, field, work, stream)
+        # Part of a larger tie, met again in a division or a series, can go a step further.
+        if largest_tie <= 2 or not _draw_wanted_goals(league, plan, odds, table, stream):
+            return
+
+
+@compiled
+def play_seasons(
+    league: League,
+    plan: Plan,
+    odds: Odds,
+    table: Table,
+    field: Field,
+    work: Scratch,
+    tally: Tally,
+    first: int,
+    last: int,
+) -> None:
+    """Plays the seasons numbered from `first` up to `last`, all on one posterior draw."""
+    for start in range(first, last, LANES):
+        lanes = min(LANES, last - start)
+        streams = work.streams[: (lanes + 31) // 32 * 32]  # whole vectors are faster than a rest
+        for lane in range(len(streams)):
+            streams[lane] = random_bits(random_bits(plan.seed, 0), start + lane)
+        for club in range(len(league.record)):
+            work.records[club, :] = league.record[club]
+        for fixture, game in enumerate(plan.left):
+            home, away = work.records[league.home[game]], work.records[league.away[game]]
+            _play_game(odds.chances[:, fixture], game, streams, home, away, table.outcome[game])
+        for lane in range(lanes):
+            table.lane[0] = lane
+            for club in range(len(league.record)):
+                table.record[club] = work.records[club, lane]
+            _finish_season(league, plan, odds, table, field, work, streams[lane])
+            _count_playoffs(league, work, tally)
+            _count_table(table, field, work, tally)
+            _count_watched(plan, table, work, tally)

@@ -1,0 +1,53 @@
+"""A model's posterior on each past morning, each from earlier games only."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+from threadpoolctl import threadpool_limits
+
+from nhl.games import table
+from nhl.games.table import Morning
+from nhl.models.base import Draws, Model, prepare
+from nhl.models.posterior import unpack
+
+SLOW_REFIT_DAYS = 28
+
+
+def _full_refits(
+    model: Model, games: pd.DataFrame, mornings: Sequence[Morning], size: int, seed: int
+) -> Iterator[Draws]:
+    """For a model with no fast refit: a short full fit every four weeks."""
+    from nhl.models.sampling import fit
+
+    draws = None
+    for morning in mornings:
+        if draws is None or (morning.date - draws.morning.date).days >= SLOW_REFIT_DAYS:
+            idata = fit(table.cut(games, *morning), model, draws=1000, seed=seed, retry=False)
+            draws = replace(unpack(idata)[1].thinned(size), morning=morning)
+        yield draws
+
+
+def posteriors(
+    model: Model,
+    games: pd.DataFrame,
+    season: int,
+    dates: Sequence[pd.Timestamp],
+    size: int,
+    seed: int,
+) -> Iterator[Draws | None]:
+    """One for each date, in order; None while the model has too few games."""
+    if not len(dates):
+        return
+    last = Morning(season, dates[-1])
+    selected = model.select(prepare(table.cut(games, *last), last), last)
+    known = np.sort(selected.date.to_numpy()).searchsorted(pd.DatetimeIndex(dates))
+    mornings = [
+        Morning(season, d) for d, n in zip(dates, known, strict=True) if n >= model.fewest_games
+    ]
+    yield from [None] * (len(dates) - len(mornings))
+    if mornings:
+        with threadpool_limits(1):  # these matrices are too small to share out
+            fast = model.refit(selected, mornings, size, seed)
+            yield from _full_refits(model, games, mornings, size, seed) if fast is None else fast

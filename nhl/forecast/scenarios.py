@@ -1,0 +1,166 @@
+"""What if? Fixed results and shifted strengths, beside the baseline on the same random numbers."""
+
+from collections.abc import Iterable, Mapping
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from nhl.compiled import Array
+from nhl.errors import ForecastError, quoted
+from nhl.forecast.seasons import Constraints, play_out
+from nhl.forecast.simulation import ROUNDS
+from nhl.games import clubs, table
+from nhl.models.base import SEED, teams_of
+from nhl.models.posterior import unpack
+from nhl.rules import standings
+from nhl.rules.league import league_of
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+MOST_DRAWS = 1000
+GOALS_A_GAME = 3.0  # a club's, for turning goals into a log ratio
+LARGEST_SHIFT = 3.0
+ENDINGS = {"": [0, 1, 2], "REG": [0], "OT": [1], "SO": [2]}  # as the home club's outcomes
+type Winner = str | tuple[str, str]
+
+
+def _listed(teams: str | Iterable[str]) -> list[str]:
+    return [teams] if isinstance(teams, str) else list(teams)
+
+
+def _winner(game: pd.Series, winner: Winner, teams: list[str]) -> tuple[str, str]:
+    name, ending = (winner, "") if isinstance(winner, str) else winner
+    team = clubs.find(name, teams)
+    if team not in (game.home, game.away):
+        raise ForecastError(
+            f"Game {game.game_id} is {game.away} at {game.home}; {team} is not in it."
+        )
+    if ending.upper() not in ENDINGS:
+        raise ForecastError(f"A game ends in REG, OT or SO, not {quoted(ending)}.")
+    return team, ending.upper()
+
+
+def _allowed(
+    left: pd.DataFrame,
+    teams: list[str],
+    results: Mapping[int, Winner],
+    streaks: list[tuple[str, bool]],
+) -> Array:
+    allowed = np.ones((6, len(left)), dtype=bool)
+    for name, wins in streaks:
+        team = clubs.find(name, teams)
+        at_home, on_road = (left.home == team).to_numpy(), (left.away == team).to_numpy()
+        if not (at_home | on_road).any():
+            raise ForecastError(f"{team} has no regular-season games left; fix a series instead.")
+        allowed[3:, at_home if wins else on_road] = allowed[:3, on_road if wins else at_home] = (
+            False
+        )
+    for place, game_id in enumerate(left.game_id):
+        if game_id in results:
+            team, ending = _winner(left.iloc[place], results[game_id], teams)
+            outcomes = np.isin(range(6), ENDINGS[ending])
+            allowed[:, place] &= outcomes if team == left.home.iloc[place] else outcomes[::-1]
+    if not allowed.any(axis=0).all():
+        game = left.iloc[allowed.any(axis=0).argmin()]
+        raise ForecastError(
+            f"No result of {game.away} at {game.home} (game {game.game_id}) fits all that is asked."
+        )
+    return allowed
+
+
+def _series_wins(
+    games: pd.DataFrame,
+    teams: list[str],
+    results: Mapping[int, Winner],
+    scores: Mapping[tuple[str, str], tuple[int, int]],
+) -> Array:
+    wins = league_of(games, played_out=True)[0].series_wins
+    if not (results or scores):
+        return wins
+    live, coming = (
+        standings.series(games).query("winner == ''"),
+        standings.playoff_games_left(games),
+    )
+    for game_id in sorted(results):
+        game = coming[(coming.game_id == game_id) & ~table.is_round_robin(coming)].squeeze(axis=0)
+        if game.empty:
+            raise ForecastError(
+                f"Game {quoted(game_id)} is not one still to play; see nhl.game_odds for ids."
+            )
+        team = _winner(game, results[game_id], teams)[0]
+        winner, loser = (
+            teams.index(team),
+            teams.index(game.away if team == game.home else game.home),
+        )
+        score = wins[winner, loser], wins[loser, winner]
+        if game_id % 10 != sum(score) + 1 or max(score) >= standings.wins_needed(
+            game_id // 100 % 10
+        ):
+            raise ForecastError(
+                f"Game {game_id} is not next in its series; fix the series score instead."
+            )
+        wins[winner, loser] += 1
+    for pair, score in scores.items():
+        codes = [clubs.find(name, teams) for name in pair]
+        rounds = live["round"][live.home_ice.isin(codes) & live.other.isin(codes)]
+        if rounds.empty:
+            raise ForecastError(f"{codes[0]} and {codes[1]} are not in an unfinished series.")
+        needed, (first, second) = standings.wins_needed(rounds.iloc[0]), map(teams.index, codes)
+        if not set(score) <= set(range(needed + 1)) or min(score) == needed:
+            raise ForecastError(f"A series to {needed} wins cannot stand at {score[0]}-{score[1]}.")
+        wins[first, second], wins[second, first] = score
+    return wins
+
+
+def what_if(
+    games: pd.DataFrame,
+    idata: "xr.DataTree",
+    *,
+    results: Mapping[int, Winner] | None = None,
+    wins_out: str | Iterable[str] = (),
+    loses_out: str | Iterable[str] = (),
+    series: Mapping[tuple[str, str], tuple[int, int]] | None = None,
+    shift: Mapping[str, float] | None = None,
+    sims: int = 100_000,
+    seed: int = SEED,
+) -> pd.DataFrame:
+    """Each club's odds in a scenario beside the baseline, the most affected club first.
+
+    results: winners by game id, as "CGY" or ("CGY", "OT").
+    wins_out, loses_out: clubs that win, or lose, the rest of their regular season.
+    series: scores of unfinished series, as {("BOS", "FLA"): (3, 1)}.
+    shift: goals of differential a game that a club gains; losing a star is about -0.3.
+
+    Fixed results change the standings, not what the model thinks of the clubs.
+    """
+    model, draws = unpack(idata, games)
+    draws, teams, left = (
+        draws.thinned(MOST_DRAWS),
+        teams_of(draws.morning.season),
+        standings.games_left(games),
+    )
+    results = {int(game_id): winner for game_id, winner in (results or {}).items()}
+    streaks = [(team, True) for team in _listed(wins_out)] + [
+        (team, False) for team in _listed(loses_out)
+    ]
+    in_playoffs = {game_id: results[game_id] for game_id in results.keys() - set(left.game_id)}
+    constraints = Constraints(
+        _allowed(left, teams, results, streaks),
+        _series_wins(games, teams, in_playoffs, series or {}),
+    )
+    change = np.zeros(len(teams))
+    for name, goals in (shift or {}).items():
+        if not abs(goals) <= LARGEST_SHIFT:
+            raise ForecastError(
+                f"A shift is in goals a game, up to {LARGEST_SHIFT:g} either way, not {goals}."
+            )
+        change[teams.index(clubs.find(name, teams))] += goals / GOALS_A_GAME
+    shifted = model.shift(draws, change) if change.any() else draws
+    columns = ["points", *ROUNDS]
+    baseline = play_out(games, model, draws, sims, seed).odds[columns]
+    scenario = play_out(games, model, shifted, sims, seed, constraints=constraints).odds[columns]
+    parts = {"baseline": baseline, "what_if": scenario, "change": scenario - baseline}
+    both = pd.concat(parts, axis=1).swaplevel(axis=1)[columns]
+    return both.loc[parts["change"][ROUNDS].abs().sum(axis=1).sort_values(ascending=False).index]

@@ -1,0 +1,58 @@
+"""What was fetched from the NHL: one JSON file a season, replaced whole or not at all."""
+
+import io
+import json
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+from filelock import FileLock
+
+from nhl.errors import ForecastError
+from nhl.files import store_folder, write_text
+from nhl.games import table
+
+FORMAT = 1
+
+
+@dataclass
+class StoredSeason:
+    season: int
+    games: pd.DataFrame
+    checked: str | None = None  # when the results were last fetched, in UTC
+    shots_checked: str | None = None
+    shots_complete: bool = False  # both reports were read after the season had ended
+    clubs: list[dict[str, str]] = field(default_factory=list)
+    mismatches: list[str] = field(default_factory=list)  # with the official standings
+
+
+def _path(season: int) -> Path:
+    return store_folder() / f"{season}.json"
+
+
+def lock() -> FileLock:
+    """Held from reading a season to writing it back, so that two updates cannot interleave."""
+    store_folder().mkdir(parents=True, exist_ok=True)
+    return FileLock(store_folder() / ".lock")
+
+
+def read(season: int) -> StoredSeason:
+    """The stored season; before any fetch, the bundled one."""
+    path = _path(season)
+    if not path.exists():
+        bundled = table.bundled_games()
+        return StoredSeason(season, bundled[bundled.season == season].reset_index(drop=True))
+    try:
+        content: dict[str, Any] = json.loads(path.read_text(encoding="utf-8"))
+        if (version := content.pop("format")) == FORMAT:
+            games = table.tidy(pd.read_csv(io.StringIO("\n".join(content.pop("games")))))
+            return StoredSeason(games=games, **content)
+    except (ValueError, KeyError, TypeError, AttributeError) as error:
+        raise ForecastError(f"{path} is damaged; move it away and run make fetch.") from error
+    raise ForecastError(f"{path} has format {version!r}, not {FORMAT}; upgrade nhl-forecast.")
+
+
+def write(stored: StoredSeason) -> None:
+    content = {"format": FORMAT, **vars(stored), "games": table.to_csv(stored.games).splitlines()}
+    write_text(_path(stored.season), json.dumps(content, indent=0))

@@ -1,0 +1,155 @@
+"""The games table: its columns, its checks, and the one cut that hides the future."""
+
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from nhl.errors import ForecastError
+from nhl.files import digest
+
+BUNDLE = Path(__file__).parent / "bundled"
+DAY = pd.Timedelta(days=1)
+GOALS = ["home_goals", "away_goals"]
+SHOTS = ["home_shots", "away_shots"]
+EMPTY_NET = ["home_empty_net_goals", "away_empty_net_goals"]
+# `no_point` marks an overtime loss into an empty net, which earns nothing (Rule 84.2).
+FLAGS = ["neutral", "no_point", "postponed"]
+FIXTURE = ["game_id", "season", "game_type", "date", "home", "away"]
+COLUMNS = [*FIXTURE, *GOALS, "decided", *FLAGS, *SHOTS, *EMPTY_NET]
+# Later cases are found in the official standings, and stored with their season.
+KNOWN_NO_POINT_GAMES = [2023021166]
+MOST_GOALS, MOST_SHOTS = 30, 200
+
+
+class Morning(NamedTuple):
+    """The season that is forecast, and the day: only games before it are known."""
+
+    season: int
+    date: pd.Timestamp
+
+
+def tidy(games: pd.DataFrame) -> pd.DataFrame:
+    """Every column, of its proper type, in order of play."""
+    games = games.reindex(columns=COLUMNS)
+    games = games.fillna(dict.fromkeys(FLAGS, 0)).assign(
+        decided=games.decided.astype("str").fillna("")
+    )
+    types: dict[str, Any] = {"game_id": "int64", "season": "int64", "date": "datetime64[s]"}
+    types |= dict.fromkeys(["game_type", "home", "away"], "str")
+    types |= dict.fromkeys(GOALS + SHOTS + EMPTY_NET, float) | dict.fromkeys(FLAGS, bool)
+    return games.astype(types).sort_values(["date", "game_id"], ignore_index=True)
+
+
+def to_csv(games: pd.DataFrame) -> str:
+    flags_as_digits = games[COLUMNS].astype(dict.fromkeys(FLAGS, int))
+    return str(flags_as_digits.to_csv(index=False, float_format="%.0f", lineterminator="\n"))
+
+
+@cache
+def bundled_games() -> pd.DataFrame:
+    games = tidy(pd.read_csv(BUNDLE / "games.csv"))
+    return games.assign(no_point=games.game_id.isin(KNOWN_NO_POINT_GAMES))
+
+
+def played(games: pd.DataFrame) -> pd.DataFrame:
+    return games[games.decided != ""]
+
+
+def regular_season(games: pd.DataFrame, season: int) -> pd.DataFrame:
+    return games[(games.season == season) & (games.game_type == "R")]
+
+
+def playoff_round(games: pd.DataFrame) -> pd.Series:
+    """From the league's game id; 0 for the qualifiers and round robin of 2020."""
+    return (games.game_id // 100 % 10).where(games.game_type == "P")
+
+
+def is_round_robin(games: pd.DataFrame) -> pd.Series:
+    return (games.game_type == "P") & (games.game_id % 1000 < 20)
+
+
+def winners(games: pd.DataFrame) -> pd.Series:
+    return games.home.where(games.home_goals > games.away_goals, games.away)
+
+
+def regulation_goals(games: pd.DataFrame) -> Any:
+    """Home and away goals after sixty minutes: level, if the game went on."""
+    goals = games[GOALS].to_numpy(dtype=int)
+    went_on = (games.decided != "REG").to_numpy()[:, None]
+    return np.where(went_on, goals.min(axis=1, keepdims=True), goals)
+
+
+def with_back_to_backs(games: pd.DataFrame) -> pd.DataFrame:
+    """Adds `home_tired` and `away_tired`: whether that club also has a game the day before."""
+    clubs = pd.factorize(pd.concat([games.home, games.away]))[0].reshape(2, -1)
+    club_days = games.date.to_numpy("datetime64[D]").astype(int) * 1000 + clubs
+    on = ~games.postponed.to_numpy()
+    tired = np.isin(club_days - 1000, club_days[:, on]) & on
+    return games.assign(home_tired=tired[0], away_tired=tired[1])
+
+
+def faults(games: pd.DataFrame) -> dict[str, pd.Series]:
+    """For each thing that cannot happen in hockey, the rows where it does."""
+    final = games.decided != ""
+    margin = (games.home_goals - games.away_goals).abs()
+    counts = games[GOALS + SHOTS + EMPTY_NET]
+    more_than_scored = games[EMPTY_NET].to_numpy() > games[GOALS].to_numpy()
+    return {
+        "a club plays itself": games.home == games.away,
+        "the same game is listed twice": games.duplicated(["date", "home", "away"])
+        & ~games.postponed
+        | games.game_id.duplicated() & games.game_id.notna(),
+        "a final game lacks a score": final & margin.isna(),
+        "a count is negative or not whole": ((counts < 0) | (counts % 1 > 0)).any(axis=1),
+        f"a club has over {MOST_GOALS} goals": (games[GOALS] > MOST_GOALS).any(axis=1),
+        f"a club has over {MOST_SHOTS} shots": (games[SHOTS] > MOST_SHOTS).any(axis=1),
+        "a final score is tied": final & (margin == 0),
+        "an overtime or shootout is won by more than one goal": games.decided.isin(["OT", "SO"])
+        & (margin > 1),
+        "a club has more empty-net goals than goals": final & more_than_scored.any(axis=1),
+    }
+
+
+def check(games: pd.DataFrame, name_row: Callable[[Any], str]) -> None:
+    """Refuses the first impossible row; `name_row` tells the user where its label points."""
+    for cause, rows in faults(games).items():
+        if rows.any():
+            raise ForecastError(f"{name_row(rows.idxmax())}: {cause}.")
+
+
+def cut(
+    games: pd.DataFrame, season: int, date: pd.Timestamp, *, before_playoffs: bool = False
+) -> pd.DataFrame:
+    """The games as they were known on the morning of `date`.
+
+    Later results are blanked. Later playoff rows are dropped, since their existence gives away
+    winners and series lengths. `before_playoffs` drops all of that season's: in 2021 the playoffs
+    began before the regular season had ended.
+    """
+    unknown = (games.date >= date) | (games.decided == "")
+    unknown |= before_playoffs & (games.season == season) & (games.game_type == "P")
+    known = games[(games.season <= season) & ~(unknown & (games.game_type == "P"))].copy()
+    hidden = unknown[known.index]
+    known.loc[hidden, GOALS + SHOTS + EMPTY_NET] = np.nan
+    known.loc[hidden, "decided"] = ""
+    known.loc[hidden, "no_point"] = False
+    known.attrs = {**games.attrs, "season": season, "as_of": f"{date:%Y-%m-%d}"}
+    return known.reset_index(drop=True)
+
+
+def morning_of(games: pd.DataFrame) -> Morning:
+    """When a table was cut; for one that was edited or built by hand, after its last result."""
+    if games.empty:
+        raise ForecastError("The games table is empty; start from nhl.load_games(season).")
+    season = int(games.season.max())
+    stated = pd.Timestamp(games.attrs.get("as_of") or games.date[games.season == season].min())
+    last_result = games.date[games.decided != ""].max()
+    return Morning(season, stated if pd.isna(last_result) else max(stated, last_result + DAY))
+
+
+def fingerprint(games: pd.DataFrame) -> str:
+    return digest(int(pd.util.hash_pandas_object(games[COLUMNS], index=False).sum()))

@@ -1,0 +1,75 @@
+"""Whether the sampler can be trusted."""
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from nhl.compiled import Array, in_parallel
+
+MAX_RHAT, MIN_ESS, MIN_BFMI = 1.01, 400, 0.3
+STRAY_DIVERGENCES = 0.001  # of the draws
+
+
+def _convergence(draws: Array) -> Array:
+    """R-hat and bulk effective size of some parameters, from chains by draws by parameters."""
+    from arviz_stats.base import array_stats
+
+    by_parameter = np.ascontiguousarray(np.moveaxis(draws, -1, 0))
+    return np.array([array_stats.rhat(by_parameter), array_stats.ess(by_parameter, method="bulk")])
+
+
+def measure(idata: xr.DataTree) -> xr.Dataset:
+    """The worst R-hat and bulk effective size of every variable, and each chain's energy."""
+    import arviz_stats as az
+
+    rows = {}
+    for name, variable in idata.posterior.data_vars.items():
+        draws = variable.to_numpy().reshape(*variable.shape[:2], -1)
+        draws = draws[..., np.ptp(draws, axis=(0, 1)) != 0]  # a constant has nothing to check
+        if draws.size:
+            parts = np.array_split(draws, 1 + draws.shape[-1] // 100, axis=-1)
+            rhat, ess = np.hstack(list(in_parallel(_convergence, parts)))
+            rows[name] = {"size": len(rhat), "rhat": rhat.max(), "ess_bulk": ess.min()}
+    by_variable = pd.DataFrame.from_dict(
+        rows or {"stuck": {"size": 0, "rhat": np.inf, "ess_bulk": 0}}, orient="index"
+    )
+    return (
+        by_variable.rename_axis("variable")
+        .to_xarray()
+        .assign(
+            bfmi=("chain", az.bfmi(idata.sample_stats["energy"].to_numpy())),
+            divergences=("chain", idata.sample_stats["diverging"].sum("draw").to_numpy()),
+            draws=idata.sample_stats["diverging"].size,
+        )
+    )
+
+
+def headline(checks: xr.Dataset | xr.DataTree) -> dict[str, float]:
+    return {
+        "max_rhat": float(checks["rhat"].max(skipna=False)),
+        "min_ess_bulk": float(checks["ess_bulk"].min(skipna=False)),
+        "min_bfmi": float(checks["bfmi"].min(skipna=False)),
+        "divergences": int(checks["divergences"].sum()),
+    }
+
+
+def _table(checks: xr.Dataset | xr.DataTree) -> pd.DataFrame:
+    rhat, ess, bfmi, divergences = headline(checks).values()
+    strays = max(1, int(STRAY_DIVERGENCES * int(checks["draws"])))
+    rows = {
+        "largest R-hat": (f"{rhat:.4f}", f"at most {MAX_RHAT}", rhat <= MAX_RHAT),
+        "smallest bulk effective size": (f"{ess:,.0f}", f"at least {MIN_ESS}", ess >= MIN_ESS),
+        "smallest BFMI": (f"{bfmi:.2f}", f"at least {MIN_BFMI}", bfmi >= MIN_BFMI),
+        "divergences": (f"{divergences}", f"at most {strays}", divergences <= strays),
+    }
+    return pd.DataFrame.from_dict(rows, orient="index", columns=["found", "wanted", "passed"])
+
+
+def problems(checks: xr.Dataset | xr.DataTree) -> list[str]:
+    failed = _table(checks).query("not passed")
+    return [f"{row.Index} {row.found}, wanted {row.wanted}" for row in failed.itertuples()]
+
+
+def diagnose(idata: xr.DataTree) -> pd.DataFrame:
+    """The four checks of a fit, over all its parameters: what was found, and whether it passed."""
+    return _table(idata["checks"])

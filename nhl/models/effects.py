@@ -1,0 +1,109 @@
+"""From strengths and league-wide effects to what is seen in a game of the dynamic model.
+
+The PyMC model, the filter and the forecasts all use these formulas.
+"""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from nhl.compiled import Array
+from nhl.games import clubs, table
+from nhl.models import scores
+from nhl.rules.eras import rules_of
+
+LATE_GAME = [
+    *(f"comeback_{n}" for n in "123"),
+    *(f"empty_net_{n}" for n in "123"),
+    "second_empty_net",
+]
+# Each effect's prior mean and sd, and the sd of its step from one season to the next.
+LEAGUE = {
+    "intercept": (0.92, 0.1, 0.025),
+    "home_ice": (0.095, 0.015, 0.004),
+    "fatigue": (0.04, 0.01, 0.0),
+    "playoff_scoring": (-0.03, 0.03, 0.0),
+    "newcomer": (-0.04, 0.03, 0.0),
+    "overtime": (-0.3, 0.15, 0.05),
+    "three_on_three": (0.9, 0.3, 0.0),
+    "shots_home": (0.08, 0.03, 0.0),
+    "shots_fatigue": (0.05, 0.02, 0.0),
+    "shots_lead": (0.0, 0.02, 0.0),
+    "shots_leading": (-0.05, 0.05, 0.0),
+    "comeback_1": (-1.65, 0.2, 0.05),
+    "comeback_2": (-1.0, 0.2, 0.05),
+    "comeback_3": (-1.5, 0.25, 0.05),
+    "empty_net_1": (-0.6, 0.25, 0.08),
+    "empty_net_2": (0.0, 0.4, 0.15),
+    "empty_net_3": (-1.8, 0.6, 0.25),
+    "second_empty_net": (-2.8, 0.4, 0.1),
+}
+
+
+def newcomers(teams: Sequence[str], season: int) -> Array:
+    """1 for each of `teams` that is in its first season then."""
+    new = clubs.newcomers(season)
+    return np.array([clubs.franchise(team) in new for team in teams], dtype=float)
+
+
+def observations(games: pd.DataFrame, teams: Sequence[str]) -> dict[str, Array]:
+    """Each game's circumstances and result, with games along the last axis."""
+    seasons, season_idx = np.unique(games.season, return_inverse=True)
+    new = np.array([newcomers(teams, season) for season in seasons]).reshape(-1, len(teams))
+    goals = games[["home_regulation", "away_regulation"]].to_numpy(dtype=int)
+    shots = games[table.SHOTS].to_numpy()
+    shots = np.where(shots > 0, shots, np.nan)
+    columns = ["home_idx", "away_idx", "home_ice", "fresher", "playoff", "home_won"]
+    return {name: games[name].to_numpy() for name in columns} | {
+        "newer": new[season_idx, games.home_idx] - new[season_idx, games.away_idx],
+        "three_on_three": np.array([rules_of(s).three_on_three for s in seasons], float)[
+            season_idx
+        ],
+        "goals": goals.T.astype(float),
+        "lead": np.clip(goals[:, 0] - goals[:, 1], -3.0, 3.0),
+        "leading": np.sign(goals[:, 0] - goals[:, 1]) * 1.0,
+        "has_shots": ~np.isnan(shots).any(axis=1),
+        "shot_ratio": np.nan_to_num(np.log(shots[:, 0] / shots[:, 1])),
+        "tied": (games.decided != "REG").to_numpy(),
+        "shootout": (games.decided == "SO").to_numpy() * 1.0,
+        **scores.routes(goals, games[table.EMPTY_NET].to_numpy()),
+    }
+
+
+def log_rates(
+    home: Sequence[Any], away: Sequence[Any], league: Mapping[str, Any], game: Mapping[str, Any]
+) -> tuple[Any, Any]:
+    """`home` and `away` are each club's attack and defence, and then its pull on shots."""
+    level = league["intercept"] + league["playoff_scoring"] * game["playoff"]
+    edge = league["fatigue"] * game["fresher"] + league["newcomer"] * game["newer"]
+    log_home = level + league["home_ice"] * game["home_ice"] + edge + home[0] - away[1]
+    return log_home, level - edge + away[0] - home[1]
+
+
+def expected_shot_ratio(
+    home: Sequence[Any], away: Sequence[Any], league: Mapping[str, Any], game: Mapping[str, Any]
+) -> Any:
+    setting = league["shots_home"] * game["home_ice"] + league["shots_fatigue"] * game["fresher"]
+    score = league["shots_lead"] * game["lead"] + league["shots_leading"] * game["leading"]
+    return home[2] - away[2] + setting + score
+
+
+def overtime_log_odds(league: Mapping[str, Any], three_on_three: Any) -> Any:
+    """That a regular-season overtime has a goal."""
+    return league["overtime"] + league["three_on_three"] * three_on_three
+
+
+def tie_slope(priors: Mapping[str, Any], shootout: Any) -> Any:
+    """Log odds of winning a tied game, for each unit of the log ratio of the clubs' rates."""
+    return priors["shootout_slope"] * shootout + priors["overtime_slope"] * (1 - shootout)
+
+
+def today(traits: Any, league: Mapping[str, Any], loadings: Any, new: Any) -> dict[str, Any]:
+    """The variables that forecasts read, from the latest traits (last axes: trait, club)."""
+    handicap = league["newcomer"][..., None] * new
+    attack, defence = (
+        (row[:, None] * traits).sum(axis=-2) + handicap for row in (loadings[0], loadings[1])
+    )
+    return {"traits": traits, "attack": attack, "defence": defence, **league}

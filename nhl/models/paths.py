@@ -1,0 +1,86 @@
+"""The dynamic model's random walks, written as a few shapes that NUTS can sample quickly."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from nhl.compiled import Array
+from nhl.games.table import Morning
+from nhl.models.drift import TRAITS, Drift
+from nhl.models.effects import LEAGUE
+
+CLUB_SHAPES = 24
+DAYS_APART, EARLIER_DAYS_APART = 10, 25
+# Roughly what one game tells of a club's attack or defence. It steers only the choice of shapes.
+GOAL_INFORMATION = 2.4
+TODAY_MATTERS = 400.0
+
+
+class PathBasis(NamedTuple):
+    days: Array  # where the paths are evaluated, counted from today, which is the last
+    seasons: Array  # by day
+    day_idx: Array  # by game: the nearest of them
+    season_idx: Array
+    clubs: Array  # trait by day by shape
+    strengths: Array  # attack, defence and shots by day, flattened, by shape
+    league: Array  # effect by season by shape
+    league_mean: Array
+
+
+def shapes(root: Array, information: Array, interest: Array, size: int) -> Array:
+    """The `size` shapes that best stand for a Gaussian whose covariance is `root @ root.T`.
+
+    Weighted by standard normals, they add up to it in the directions that `information` from the
+    data and our `interest` care about. They are then turned so that the data leave their weights
+    nearly uncorrelated, which is what makes sampling fast.
+    """
+    kept = root @ np.linalg.eigh(root.T @ (information + interest) @ root)[1][:, -size:]
+    turned = kept @ np.linalg.eigh(kept.T @ information @ kept)[1]
+    turned *= np.sign(turned[np.abs(turned).argmax(axis=0), np.arange(turned.shape[1])])
+    return np.pad(turned, ((0, 0), (size - turned.shape[1], 0)))
+
+
+def _grid(games: pd.DataFrame, season: int) -> tuple[Array, Array]:
+    spans = games.groupby("season").days_ahead.agg(["min", "max"])
+    spans.loc[season] = spans["min"].get(season, 0), 0
+    days, seasons = [], []
+    for year, (first, last) in spans.iterrows():
+        gaps = int(np.ceil((last - first) / (DAYS_APART if year == season else EARLIER_DAYS_APART)))
+        days += list(np.linspace(first, last, gaps + 1))
+        seasons += [year] * (gaps + 1)
+    return np.array(days), np.array(seasons)
+
+
+def _club_shapes(
+    games: pd.DataFrame, days: Array, seasons: Array, day_idx: Array, priors: dict[str, Any]
+) -> Array:
+    drift, size = Drift(priors), len(days)
+    roots = np.linalg.cholesky(drift.covariance(days, seasons))
+    root = np.einsum("ab,aij->aibj", np.eye(len(TRAITS)), roots).reshape(len(TRAITS) * size, -1)
+    goals, shots = drift.loadings[:2], drift.loadings[2:]
+
+    def information(loadings: Array, per_game: Array) -> Array:
+        games_a_club = np.bincount(day_idx, per_game, size) / 16
+        return np.kron(loadings.T @ loadings, np.diag(games_a_club))
+
+    known = information(goals, np.full(len(games), GOAL_INFORMATION))
+    known += information(shots, games.home_shots.notna().to_numpy() / priors["shots_sd"] ** 2)
+    today = np.kron(np.eye(len(TRAITS)), np.diag(days == 0)) * TODAY_MATTERS
+    return shapes(root, known, today, CLUB_SHAPES).reshape(len(TRAITS), size, -1)
+
+
+def path_basis(games: pd.DataFrame, morning: Morning, priors: dict[str, Any]) -> PathBasis:
+    days, seasons = _grid(games, morning.season)
+    day_idx = np.abs(games.days_ahead.to_numpy()[:, None] - days).argmin(axis=1)
+    clubs = _club_shapes(games, days, seasons, day_idx, priors)
+    strengths = np.tensordot(Drift(priors).loadings, clubs, axes=1).reshape(-1, CLUB_SHAPES)
+    years = np.unique(seasons)
+    season_idx = np.searchsorted(years, games.season)
+    counts = np.diag(np.bincount(season_idx, minlength=len(years)))
+    league = []
+    for effect in LEAGUE:
+        steps = [priors[f"{effect}_sd"]] + [priors[f"{effect}_step"]] * (len(years) - 1)
+        league.append(shapes(np.tri(len(years)) * steps, counts, 0 * counts, len(years)))
+    means = np.array([[priors[f"{effect}_mean"]] * len(years) for effect in LEAGUE], dtype=float)
+    return PathBasis(days, seasons, day_idx, season_idx, clubs, strengths, np.array(league), means)

@@ -1,0 +1,157 @@
+"""Fitting a model with NUTS, and drawing from its priors."""
+
+import json
+from typing import Any
+
+import arviz_base as az
+import numpy as np
+import nutpie
+import pandas as pd
+import pymc as pm
+import xarray as xr
+from nutpie.compiled_pyfunc import from_pyfunc
+from threadpoolctl import threadpool_limits
+
+from nhl.compiled import CORES, Array
+from nhl.errors import ForecastError, require_count
+from nhl.models import ModelChoice, get_model
+from nhl.models.base import SEED, Draws, Model
+from nhl.models.checks import measure, problems
+from nhl.models.density import INTERPRETED, Density
+from nhl.progress import bar, say, waiting
+
+RETRY_LENGTH, RETRY_ACCEPT = 3, 0.95
+
+
+def _nuts(density: Density, *, draws: int, tune: int, chains: int, **settings: Any) -> xr.DataTree:
+    def logp(point: Array) -> tuple[float, Array]:
+        value, gradient = density.logp_and_gradient(point)
+        return float(value), gradient
+
+    def start(seed: int) -> Array:
+        return density.start + np.random.default_rng(seed).uniform(-0.5, 0.5, len(density.start))
+
+    flat = from_pyfunc(
+        len(density.start),
+        make_logp_fn=lambda: logp,
+        make_expand_fn=lambda *_: lambda point: {"point": point.copy()},
+        expanded_dtypes=[np.dtype(float)],
+        expanded_shapes=[density.start.shape],
+        expanded_names=["point"],
+        make_initial_point_fn=start,
+    )
+    done = [0]
+    sampler = nutpie.sample(
+        flat,
+        **{"draws": draws, "tune": tune, "chains": chains, "cores": min(chains, CORES)} | settings,
+        save_warmup=False,
+        blocking=False,
+        progress_bar=False,
+        progress_callback=lambda chains: done.append(sum(c.finished_draws for c in chains)),
+    )
+    with bar("Sampling", total=chains * (draws + tune), unit=" draws") as progress:
+        try:
+            while True:
+                try:
+                    trace: xr.DataTree = sampler.wait(timeout=0.5)
+                    progress.update(progress.total - progress.n)
+                    return trace
+                except TimeoutError:
+                    progress.update(done[-1] - progress.n)
+        except KeyboardInterrupt:  # nutpie would hand back the draws so far as if they were all
+            sampler.cancel()
+            raise
+
+
+def _to_arviz(density: Density, trace: xr.DataTree, games: pd.DataFrame) -> xr.DataTree:
+    points, model = trace.posterior["point"].to_numpy(), density.model
+    posterior, likelihood = (
+        {name: flat.reshape(*points.shape[:2], *flat.shape[1:]) for name, flat in group.items()}
+        for group in density.expand(points.reshape(-1, points.shape[-1]))
+    )
+    observed = {
+        rv.name: model.rvs_to_values[rv].eval(mode=INTERPRETED) for rv in model.observed_RVs
+    }
+    dims = {name: list(dims) for name, dims in model.named_vars_to_dims.items()}
+    coords = {name: np.array(labels) for name, labels in model.coords.items() if labels is not None}
+    idata = az.from_dict(
+        {"posterior": posterior, "observed_data": observed}
+        | ({"log_likelihood": likelihood} if likelihood else {}),
+        dims=dims | {"result": ["game_id"]},
+        coords=coords | {"game_id": games.game_id.to_numpy()},
+    )
+    kept = ["energy", "diverging", "logp", "depth", "n_steps", "step_size", "mean_tree_accept"]
+    idata["sample_stats"] = trace.sample_stats.to_dataset()[kept].drop_attrs()
+    return idata
+
+
+def fit(
+    games: pd.DataFrame,
+    model: ModelChoice = "dynamic",
+    priors: dict[str, Any] | None = None,
+    *,
+    draws: int = 2000,
+    tune: int = 300,
+    chains: int = 2,
+    seed: int = SEED,
+    retry: bool = True,
+) -> xr.DataTree:
+    """Samples a model's posterior from the played games of a table.
+
+    A fit that fails its checks is tried once more, longer and more carefully. If that fails too it
+    is returned with a warning, for `diagnose` to look into.
+    """
+    require_count(10, draws=draws, tune=tune)
+    require_count(2, chains=chains)
+    require_count(0, seed=seed)
+    model = get_model(model, priors)
+    training, morning = model.training_games(games)
+    with waiting("Compiling the model"):
+        density = Density(model.build(training, morning), training.game_id)
+        if not np.isfinite(density.logp_and_gradient(density.start)[0]):
+            raise ForecastError(
+                f"The {model.name} model is impossible at its starting point; check its priors."
+            )
+    settings: dict[str, Any] = {"draws": draws, "tune": tune, "chains": chains, "seed": seed}
+    for last_try in (False, True) if retry else (True,):
+        with threadpool_limits(1):  # chains, not matrix products, should have the cores
+            trace = _nuts(density, **settings)
+            with waiting("Checking the fit"):
+                idata = _to_arviz(density, trace, training)
+                checks = measure(idata)
+        if not (found := problems(checks)):
+            break
+        say(
+            f"The fit failed its checks: {'; '.join(found)}."
+            + " Trying a longer one." * (not last_try)
+        )
+        settings |= {
+            "draws": RETRY_LENGTH * draws,
+            "tune": RETRY_LENGTH * tune,
+            "target_accept": RETRY_ACCEPT,
+        }
+    summaries = model.summaries(training, morning)
+    idata["constant_data"] = az.dict_to_dataset(summaries, sample_dims=[])
+    idata["checks"] = checks
+    idata.attrs = {
+        "model": model.name,
+        "priors": json.dumps(model.priors),
+        "season": morning.season,
+        "as_of": f"{morning.date:%Y-%m-%d}",
+        "games": len(training),
+        "games_with_shots": int(training.home_shots.count()) * model.uses_shots,
+        "games_with_empty_net_goals": int(training.home_empty_net_goals.count()) * model.uses_shots,
+    }
+    return idata
+
+
+def prior_draws(games: pd.DataFrame, model: Model, size: int = 300, seed: int = SEED) -> Draws:
+    """Draws from the priors, with the model's stand-ins for those that are flat."""
+    flat = {name: value for name, value in model.stand_ins.items() if model.priors[name] is None}
+    proper = get_model(model, flat)
+    training, morning = proper.training_games(games)
+    built = proper.build(training, morning)
+    variables = built.free_RVs + built.deterministics
+    values = pm.draw(variables, size, random_seed=seed, mode=INTERPRETED)
+    drawn = {variable.name: value for variable, value in zip(variables, values, strict=True)}
+    return Draws(drawn, proper.summaries(training[:0], morning), morning)

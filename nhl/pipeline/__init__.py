@@ -1,0 +1,1 @@
+"""What Make runs: planning a run, executing its notebooks, and publishing it."""

@@ -1,0 +1,1 @@
+"""The league's rules: standings, tie-breaks, brackets, clinching and the draft lottery."""

@@ -1,0 +1,196 @@
+"""The real table and the real bracket, from the games alone."""
+
+import itertools
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from nhl.compiled import Array
+from nhl.games import table as games_table
+from nhl.rules import bracket, tiebreak
+from nhl.rules.eras import SEED_NAMES, Format, Step
+from nhl.rules.league import League, count, league_of
+
+SERIES_COLUMNS = ["round", "slot", "home_ice", "other", "home_ice_wins", "other_wins", "winner"]
+ROUND_NAMES = ["Qualifiers", "Round 1", "Round 2", "Round 3", "Final"]
+
+
+class Ranked(NamedTuple):
+    league: League
+    alignment: pd.DataFrame
+    table: tiebreak.Table
+    field: bracket.Field
+    decided_by: Array
+
+
+def _rank(games: pd.DataFrame, seed: int) -> Ranked:
+    league, alignment = league_of(games, played_out=False)
+    table, field = tiebreak.new_table(league, seed), bracket.new_field(league)
+    largest_tie = tiebreak.rank_league(league, table)
+    decided_by = table.decided_by.copy()
+    bracket.seed_field(league, table, largest_tie, field)
+    return Ranked(league, alignment, table, field, decided_by)
+
+
+def _tie_breaks(ranked: Ranked) -> list[str]:
+    """For each place, the step that put it behind the one above, if they are level on points."""
+    league, order = ranked.league, ranked.table.order
+    own_steps = [step for step in league.steps if step < Step.HEAD_TO_HEAD]
+    values = [
+        [tiebreak.own_value(step, league.record[c], league.games_counted[c]) for step in own_steps]
+        for c in order
+    ]
+    labels = [""]
+    for place, (above, own) in enumerate(itertools.pairwise(values), start=1):
+        differing = (step for step, a, b in zip(own_steps, above, own, strict=True) if a != b)
+        step = next(differing, ranked.decided_by[place])
+        labels.append("" if step == own_steps[0] else Step(step).label)
+    return labels
+
+
+def _places(rows: Array, sizes: Array) -> Array:
+    places = np.zeros(rows.shape[1], dtype=int)
+    for row, size in zip(rows, sizes, strict=True):
+        places[row[:size]] = np.arange(1, size + 1)
+    return places
+
+
+def standings(games: pd.DataFrame, seed: int = 0) -> pd.DataFrame:
+    """The table of the latest season in `games`, best club first.
+
+    `tie_break` names the step that put a club behind the one above it, `seed` is its playoff place
+    if the season ended now, and the `seed` argument settles a tie that nothing else does.
+    """
+    ranked = _rank(games, seed)
+    league, alignment, table, field, _ = ranked
+    wins, points = count(league.record, Step.WINS), count(league.record, Step.POINTS)
+    seed_names = np.array([*SEED_NAMES[Format(league.playoffs)], ""])
+    by_club = alignment.assign(
+        league_rank=np.argsort(table.order) + 1,
+        gp=league.games_counted,
+        w=wins,
+        l=league.games_counted + wins - points,
+        otl=points - 2 * wins,
+        pts=points,
+        rw=count(league.record, Step.REGULATION_WINS),
+        row=count(league.record, Step.REGULATION_AND_OVERTIME_WINS),
+        gf=league.goals[:, 0],
+        ga=league.goals[:, 1],
+        conference_rank=_places(field.conferences, field.conference_sizes),
+        division_rank=_places(field.divisions, field.division_sizes),
+        seed=seed_names[field.seed],
+    )
+    if league.playoffs == Format.RESEEDED:  # division winners led their conference's table
+        by_club.loc[field.seed >= 0, "conference_rank"] = field.seed[field.seed >= 0] + 1
+    columns = [*by_club.columns[2:], *alignment.columns]
+    return by_club.iloc[table.order][columns].assign(tie_break=_tie_breaks(ranked))
+
+
+def games_left(games: pd.DataFrame) -> pd.DataFrame:
+    """The regular-season games still to be played."""
+    schedule = games_table.regular_season(games, games_table.morning_of(games).season)
+    return schedule[schedule.decided == ""]
+
+
+def wins_needed(round_number: int) -> int:
+    return bracket.SERIES_WINS if round_number else bracket.QUALIFIER_WINS
+
+
+def _pairs(ranked: Ranked, round_number: int, alive: Array) -> list[tuple[int, int]]:
+    pairs = np.empty_like(alive)
+    bracket.pair_round(ranked.league, ranked.table, ranked.field, round_number, alive.copy(), pairs)
+    return list(zip(pairs[::2].tolist(), pairs[1::2].tolist(), strict=True))
+
+
+def series(games: pd.DataFrame, seed: int = 0) -> pd.DataFrame:
+    """Every playoff series whose two clubs are known, with its score; none until the field is set.
+
+    A series is known when it is drawn whoever wins the unfinished ones before it.
+    """
+    if not games_left(games).empty:
+        return pd.DataFrame(columns=SERIES_COLUMNS)
+    ranked = _rank(games, seed)
+    league, teams, wins = ranked.league, ranked.alignment.index, ranked.league.series_wins
+    rows, possible = [], [ranked.field.entrants]
+    for round_number in range(league.playoffs != Format.BUBBLE, 5):
+        needed = wins_needed(round_number)
+        draws = [_pairs(ranked, round_number, alive) for alive in possible]
+        known = [pair for pair in draws[0] if all(pair in draw for draw in draws)]
+        for host, other in known:
+            score = wins[host, other], wins[other, host]
+            winner = teams[(host, other)[np.argmax(score)]] if max(score) >= needed else ""
+            slot = draws[0].index((host, other))
+            rows.append((round_number, slot, teams[host], teams[other], *score, winner))
+        if not any(row[-1] for row in rows if row[0] == round_number):
+            break
+        possible = [
+            np.array(survivors)
+            for draw in draws
+            for survivors in itertools.product(
+                *(
+                    [club for club, rival in (pair, pair[::-1]) if wins[rival, club] < needed]
+                    for pair in draw
+                )
+            )
+        ]
+        if round_number == 0:
+            if _round_robin_left(ranked):
+                break
+            possible = [_after_round_robin(ranked, qualified) for qualified in possible]
+    return pd.DataFrame(rows, columns=SERIES_COLUMNS)
+
+
+def _after_round_robin(ranked: Ranked, qualified: Array) -> Array:
+    entrants, points = np.empty(16, dtype=np.int64), ranked.league.round_robin.clip(0).sum(axis=1)
+    bracket.join_round_robin(ranked.field, points, qualified, entrants)
+    return entrants
+
+
+def _round_robin_left(ranked: Ranked) -> list[tuple[int, int, int]]:
+    """The number and the clubs of each unplayed game of 2020's round robin."""
+    if ranked.league.playoffs != Format.BUBBLE:
+        return []
+    pairings = [(0, 3), (1, 2), (0, 1), (3, 2), (2, 0), (1, 3)]  # as the league numbered them
+    return [
+        (10 * side + game, clubs[first], clubs[second])
+        for side, clubs in enumerate(ranked.field.conferences[:2])
+        for game, (first, second) in enumerate(pairings, start=1)
+        if ranked.league.round_robin[clubs[first], clubs[second]] < 0
+    ]
+
+
+def playoff_games_left(games: pd.DataFrame) -> pd.DataFrame:
+    """The games that the rules give each unfinished series, some of them only if it lasts.
+
+    They carry the league's game ids, but no dates.
+    """
+    season, ranked = games_table.morning_of(games).season, _rank(games, 0)
+    teams, bubble = ranked.alignment.index, ranked.league.playoffs == Format.BUBBLE
+    robin = _round_robin_left(ranked) if games_left(games).empty else []
+    rows = [(number, teams[home], teams[away], False) for number, home, away in robin]
+    for live in series(games).query("winner == ''").itertuples():
+        needed, score = wins_needed(live.round), (live.home_ice_wins, live.other_wins)
+        first_game = 100 * live.round + 10 * (live.slot + 1 + (live.round == 0)) + 1
+        for game in range(sum(score), 2 * needed - 1):
+            home, away = (live.home_ice, live.other)[:: 1 if bracket.HOSTS[game] else -1]
+            rows.append((first_game + game, home, away, game >= min(score) + needed))
+    left = pd.DataFrame(rows, columns=["game_id", "home", "away", "if_necessary"])
+    game_id = left.game_id.astype("int64") + (season - 1) * 1_000_000 + 30_000
+    return left.assign(game_id=game_id, season=season, game_type="P", neutral=bubble)
+
+
+def rounds_reached(games: pd.DataFrame) -> pd.DataFrame:
+    """By club, for rounds 1 to 4 and the Cup (5): 1 if reached, 0 if it cannot be, otherwise NaN."""
+    table, played = standings(games), series(games)
+    reached = pd.DataFrame(np.nan, index=table.index, columns=range(1, 6))
+    if not played.empty:
+        reached[table.seed == ""] = 0.0
+        in_qualifiers = played.loc[played["round"] == 0, ["home_ice", "other"]].to_numpy().ravel()
+        reached.loc[(table.seed != "") & ~table.index.isin(in_qualifiers), 1] = 1.0
+    for over in played[played.winner != ""].itertuples():
+        reached.loc[over.winner, over.round + 1] = 1.0
+        reached.loc[
+            over.other if over.winner == over.home_ice else over.home_ice, over.round + 1 :
+        ] = 0.0
+    return reached

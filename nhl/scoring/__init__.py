@@ -1,0 +1,1 @@
+"""How good the forecasts were: the backtest, its baselines and its scores."""

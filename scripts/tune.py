@@ -1,0 +1,127 @@
+"""Tune the dynamic model's settings, or measure what each input is worth. Seasons to 2021 only.
+
+python scripts/tune.py settings GAMES_WITH_SHOTS.csv
+python scripts/tune.py inputs GAMES_WITH_SHOTS.csv
+"""
+
+import sys
+from concurrent.futures import ProcessPoolExecutor
+
+import numpy as np
+import pandas as pd
+from threadpoolctl import threadpool_limits
+
+from nhl.games import table
+from nhl.models import Dynamic, Fixtures, scores
+from nhl.models.base import prepare
+from nhl.models.effects import LATE_GAME, LEAGUE
+from nhl.scoring.replays import replay_season
+from nhl.sources.load import stored_games
+
+SCORED = range(2010, 2022)
+# `shots_sd` is the spread seen in the data, and the two slopes barely move the loss.
+TUNED = [
+    name
+    for name in Dynamic.defaults
+    if name.startswith(("control", "form", "finishing", "goaltending"))
+]
+SCORE_WEIGHT = 0.5  # whole scores say more about the settings than winners alone do
+NUDGE = 0.01
+type Settings = dict[str, float]
+
+
+def losses(games: pd.DataFrame, settings: Settings) -> np.ndarray:
+    """Each scored game's log loss on the winner and on the score, from one pass of the filter."""
+    model, last = Dynamic(**settings), table.morning_of(games)
+    prepared = prepare(games, last).assign(days_ahead=0)
+    days = list(
+        prepared[prepared.season.isin(SCORED) & (prepared.playoff == 0)].groupby(["season", "date"])
+    )
+    refits = model.refit(prepared, [table.Morning(*key) for key, _ in days], 20, 0)
+    winner, score = [], []
+    with threadpool_limits(1):
+        for (_, day), draws in zip(days, refits, strict=True):
+            rates = model.rates(draws, Fixtures.of(day), np.random.default_rng(0))
+            arrays = rates.arrays(rates.home.shape)
+            home_win = (
+                scores.outcome_chances(arrays, np.zeros(len(day), bool))[:, :3].sum(1).mean(0)
+            )
+            winner += list(np.where(day.home_won, home_win, 1 - home_win))
+            score += list(
+                scores.score_grids(arrays)[
+                    range(len(day)), day.home_regulation, day.away_regulation
+                ]
+            )
+    return -np.log([winner, score])
+
+
+def objective(games: pd.DataFrame, settings: Settings) -> np.ndarray:
+    """One model serves with and without shots, so both count."""
+    both = losses(games, settings), losses(without(games, table.SHOTS + table.EMPTY_NET), settings)
+    return (np.hstack(both) * [[1], [SCORE_WEIGHT]]).ravel()
+
+
+def without(games: pd.DataFrame, columns: list[str]) -> pd.DataFrame:
+    return games.assign(**dict.fromkeys(columns, np.nan))
+
+
+def tune(games: pd.DataFrame, pool: ProcessPoolExecutor) -> None:
+    """Damped Gauss-Newton steps on the logs of the settings."""
+    settings = {name: Dynamic.defaults[name] for name in TUNED}
+    for _ in range(4):
+        trials = [settings] + [settings | {name: settings[name] * np.exp(NUDGE)} for name in TUNED]
+        loss, *nudged = pool.map(objective, [games] * len(trials), trials)
+        slopes = (np.array(nudged) - loss) / NUDGE
+        step = np.linalg.solve(slopes @ slopes.T + 10 * np.eye(len(TUNED)), -slopes.sum(axis=1))
+        print(
+            f"{loss.sum():.2f}",
+            {name: float(f"{value:.2g}") for name, value in settings.items()},
+            flush=True,
+        )
+        settings = {
+            name: settings[name] * np.exp(change) for name, change in zip(TUNED, step, strict=True)
+        }
+
+
+def winner_losses(games: pd.DataFrame, settings: Settings) -> pd.Series:
+    """As the backtest measures it, each season from its own window of earlier ones."""
+    home_win = pd.concat(
+        [replay_season(Dynamic(**settings), games, season) for season in SCORED]
+    ).home_win
+    played = games.set_index("game_id").loc[home_win.index]
+    return -np.log(home_win.where(played.home_goals > played.away_goals, 1 - home_win))
+
+
+def inputs(games: pd.DataFrame, pool: ProcessPoolExecutor) -> None:
+    def fixed_at(value: float, *effects: str) -> Settings:
+        parts = {"mean": value, "sd": 1e-6, "step": 0.0}
+        return {
+            f"{effect}_{part}": setting for effect in effects for part, setting in parts.items()
+        }
+
+    lead = [effect for effect in LEAGUE if effect.startswith("shots_lead")]
+    drift = [name for name in TUNED if name.endswith("daily_sd")]
+    taken_away = {
+        "nothing": (games, {}),
+        "shots and empty-net goals": (without(games, table.SHOTS + table.EMPTY_NET), {}),
+        "empty-net goals": (without(games, table.EMPTY_NET), {}),
+        "playoff games": (games[games.game_type == "R"], {}),
+        "home ice": (games, fixed_at(0, "home_ice", "shots_home")),
+        "back-to-backs": (games, fixed_at(0, "fatigue", "shots_fatigue")),
+        "the score's effect on shots": (games, fixed_at(0, *lead)),
+        "the late game": (without(games, table.EMPTY_NET), fixed_at(-9, *LATE_GAME)),
+        "form": (games, {"form_daily_sd": 1e-6}),
+        "all drift within a season": (games, dict.fromkeys(drift, 1e-6)),
+        "carry-over": (games, {name: 0.0 for name in TUNED if name.endswith("keep")}),
+        "skill in overtime and shootouts": (games, {"overtime_slope": 0, "shootout_slope": 0}),
+    }
+    full, *others = pool.map(winner_losses, *zip(*taken_away.values(), strict=True))
+    print(f"whole model: {full.mean():.5f}")
+    for name, loss in zip(list(taken_away)[1:], others, strict=True):
+        print(f"without {name}: {(loss - full).mean():+.5f} +- {(loss - full).sem():.5f}")
+
+
+if __name__ == "__main__":
+    with ProcessPoolExecutor() as workers:
+        history = stored_games(range(2008, SCORED[-1] + 1), sys.argv[2])
+        {"settings": tune, "inputs": inputs}[sys.argv[1]](history, workers)
