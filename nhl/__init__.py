@@ -1,0 +1,43 @@
+"""Bayesian NHL forecasts.
+
+    games = nhl.load_games(2023)
+    idata = nhl.fit(games)
+    nhl.simulate(games, idata).odds
+
+Each name is imported on first use, so `import nhl` is instant and only `fit` loads PyMC.
+"""
+
+import importlib
+from typing import Any
+
+_HOMES = {
+    "errors": ["ForecastError"],
+    "sources.load": ["load_games", "fetch"],
+    "rules.standings": ["standings", "series"],
+    "rules.proofs": ["clinch"],
+    "models": ["Model", "get_model"],
+    "models.sampling": ["fit"],
+    "models.checks": ["diagnose"],
+    "models.posterior": ["ratings", "rating_history"],
+    "forecast.odds": ["game_odds", "matchup", "score_grid"],
+    "forecast.seasons": ["simulate"],
+    "forecast.simulation": ["games_that_matter", "draft_odds"],
+    "forecast.scenarios": ["what_if"],
+    "forecast.history": ["timeline"],
+    "scoring.replays": ["backtest"],
+    "scoring.metrics": ["score"],
+}
+__all__ = [name for names in _HOMES.values() for name in names]
+
+
+def __getattr__(name: str) -> Any:
+    if name == "plots":
+        return importlib.import_module("nhl.plots")
+    for module, names in _HOMES.items():
+        if name in names:
+            return getattr(importlib.import_module(f"nhl.{module}"), name)
+    raise AttributeError(f"module 'nhl' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "plots"]

@@ -108,6 +108,7 @@ def inputs(games: pd.DataFrame, pool: ProcessPoolExecutor) -> None:
         "playoff games": (games[games.game_type == "R"], {}),
         "home ice": (games, fixed_at(0, "home_ice", "shots_home")),
         "back-to-backs": (games, fixed_at(0, "fatigue", "shots_fatigue")),
+        "long breaks": (games, fixed_at(0, "rust")),
         "the score's effect on shots": (games, fixed_at(0, *lead)),
         "the late game": (without(games, table.EMPTY_NET), fixed_at(-9, *LATE_GAME)),
         "form": (games, {"form_daily_sd": 1e-6}),

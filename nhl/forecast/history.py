@@ -10,7 +10,7 @@ from nhl.forecast.replay import posteriors
 from nhl.forecast.seasons import play_out
 from nhl.games import table
 from nhl.models import ModelChoice, get_model
-from nhl.models.base import SEED
+from nhl.models.base import SEED, code_digest
 from nhl.progress import bar
 
 SIMS, DRAWS = 20_000, 640
@@ -24,12 +24,11 @@ def timeline(
     sims: int = SIMS,
     seed: int = SEED,
     cache: Path | None = None,
-    version: str = "",
 ) -> pd.DataFrame:
     """The columns of `Simulation.odds` for each morning from opening day to where `games` is cut.
 
     With a `cache` folder, a morning is worked out again only if its games, the settings or the code
-    have changed. `version` stands for the code of a model of your own.
+    have changed.
     """
     model, (season, last) = get_model(model), table.morning_of(games)
     own = games[games.season == season]
@@ -39,7 +38,12 @@ def timeline(
     dates = pd.date_range(opening, max(opening, last), unit="s")
     code = digest_files(path for stage in STAGES for path in (PACKAGE / stage).glob("*.py"))
     settings = digest(
-        code, version, repr(model), sims, seed, table.fingerprint(games[games.season < season])
+        code,
+        code_digest(model),
+        repr(model),
+        sims,
+        seed,
+        table.fingerprint(games[games.season < season]),
     )
     cuts = {date: table.cut(own, season, date) for date in dates}
     odds, paths = {}, {}
@@ -63,4 +67,7 @@ def timeline(
                 write_text(paths[date], odds[date].to_csv())
     if not odds:
         raise ForecastError(f"The {model.name} model has too few games on every morning so far.")
-    return pd.concat(dict(sorted(odds.items())), names=["date"]).reset_index()
+    return table.dated(
+        pd.concat(dict(sorted(odds.items())), names=["date"]).reset_index(),
+        table.Morning(season, dates[-1]),
+    )

@@ -127,7 +127,7 @@ def game_odds(games: pd.DataFrame, idata: "xr.DataTree", seed: int = SEED) -> pd
     odds = odds.assign(
         home_moneyline=moneyline(odds.home_win), away_moneyline=moneyline(1 - odds.home_win)
     )
-    return odds.sort_values(["date", "game_id"], ignore_index=True)
+    return table.dated(odds.sort_values(["date", "game_id"], ignore_index=True), draws.morning)
 
 
 def _fixture(draws: Draws, home: str, away: str, neutral: bool, playoff: bool) -> pd.DataFrame:
@@ -135,7 +135,14 @@ def _fixture(draws: Draws, home: str, away: str, neutral: bool, playoff: bool) -
     home, away = clubs.find(home, teams), clubs.find(away, teams)
     if home == away:
         raise ForecastError(f"The {clubs.name(home)} cannot play themselves.")
-    game = {"game_id": 111, "game_type": "RP"[playoff], "home": home, "away": away, "fresher": 0.0}
+    game = {
+        "game_id": 111,
+        "game_type": "RP"[playoff],
+        "home": home,
+        "away": away,
+        "fresher": 0.0,
+        "rustier": 0.0,
+    }
     game |= {"home_idx": teams.index(home), "away_idx": teams.index(away), "days_ahead": 0}
     return pd.DataFrame([game | {"home_ice": 1.0 - neutral, "playoff": 1.0 * playoff}])
 
@@ -168,4 +175,5 @@ def score_grid(
     model, draws = unpack(idata)
     fixture = _fixture(draws, home, away, neutral, playoff)
     grid = _averaged(model, draws, fixture, SEED, with_grids=True)[1][0]
-    return pd.DataFrame(grid).rename_axis(index=fixture.home[0], columns=fixture.away[0])
+    named = pd.DataFrame(grid).rename_axis(index=fixture.home[0], columns=fixture.away[0])
+    return table.dated(named, draws.morning)

@@ -46,7 +46,7 @@ def _fixtures(league: League, schedule: pd.DataFrame) -> tuple[Fixtures, Array]:
     home, away = np.indices((clubs, clubs)).reshape(2, -1)
     ones = np.ones(clubs * clubs)
     days = max(schedule.days_ahead.max() + DAYS_TO_MID_PLAYOFFS, FEWEST_DAYS_AHEAD)
-    pairs = Fixtures(home, away, ones * (not bubble), ones * 0, ones, ones * days)
+    pairs = Fixtures(home, away, ones * (not bubble), ones * 0, ones * 0, ones, ones * days)
     parts = [left, pairs, *[pairs] * bubble]
     joined = Fixtures(
         *(np.concatenate([getattr(part, f.name) for part in parts]) for f in fields(Fixtures))

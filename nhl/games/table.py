@@ -83,13 +83,15 @@ def regulation_goals(games: pd.DataFrame) -> Any:
     return np.where(went_on, goals.min(axis=1, keepdims=True), goals)
 
 
-def with_back_to_backs(games: pd.DataFrame) -> pd.DataFrame:
-    """Adds `home_tired` and `away_tired`: whether that club also has a game the day before."""
-    clubs = pd.factorize(pd.concat([games.home, games.away]))[0].reshape(2, -1)
-    club_days = games.date.to_numpy("datetime64[D]").astype(int) * 1000 + clubs
-    on = ~games.postponed.to_numpy()
-    tired = np.isin(club_days - 1000, club_days[:, on]) & on
-    return games.assign(home_tired=tired[0], away_tired=tired[1])
+def with_rest(games: pd.DataFrame) -> pd.DataFrame:
+    """Adds `home_rest` and `away_rest`: days since that club's last game of the season, or NaN."""
+    clubs = pd.factorize(pd.concat([games.home, games.away]))[0]
+    club_season = clubs * 10_000 + np.tile(games.season, 2)
+    days = pd.Series(np.tile(games.date.to_numpy("datetime64[D]").astype(int), 2))
+    days = days[~np.tile(games.postponed, 2)].sort_values(kind="stable")
+    rest = days.groupby(club_season[days.index]).diff().reindex(range(2 * len(games)))
+    home, away = rest.to_numpy().reshape(2, -1)
+    return games.assign(home_rest=home, away_rest=away)
 
 
 def faults(games: pd.DataFrame) -> dict[str, pd.Series]:
@@ -149,6 +151,12 @@ def morning_of(games: pd.DataFrame) -> Morning:
     stated = pd.Timestamp(games.attrs.get("as_of") or games.date[games.season == season].min())
     last_result = games.date[games.decided != ""].max()
     return Morning(season, stated if pd.isna(last_result) else max(stated, last_result + DAY))
+
+
+def dated(frame: pd.DataFrame, morning: Morning) -> pd.DataFrame:
+    """Notes the morning that a result belongs to, for its figures to show."""
+    frame.attrs = {"season": morning.season, "as_of": f"{morning.date:%Y-%m-%d}"}
+    return frame
 
 
 def fingerprint(games: pd.DataFrame) -> str:

@@ -56,4 +56,5 @@ def _from_file(path: Path) -> type[Model]:
     own = [model for model in models if model.__module__ == "user_model"]
     if not own:
         raise ForecastError(f"{quoted(path.name)} defines no subclass of nhl.Model.")
+    own[-1].file = path.expanduser().resolve()
     return own[-1]

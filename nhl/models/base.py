@@ -4,9 +4,11 @@ A model builds a PyMC model from games. For draws of its posterior and some fixt
 `Rates`. The simulator and the backtest know nothing else of it.
 """
 
+import inspect
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
@@ -14,6 +16,7 @@ import pandas as pd
 
 from nhl.compiled import Array
 from nhl.errors import ForecastError, quoted
+from nhl.files import PACKAGE, digest, digest_files
 from nhl.games import calendar, clubs, table
 from nhl.games.table import Morning
 from nhl.models.scores import Rates
@@ -22,6 +25,7 @@ if TYPE_CHECKING:
     import pymc as pm
 
 SEED = 1917
+LONG_REST = 5  # days from one game to the next
 BUILT_IN = ("dynamic", "shootout", "pairwise")
 MODELS: dict[str, type["Model"]] = {}
 
@@ -57,6 +61,7 @@ class Fixtures:
     away_idx: Array
     home_ice: Array  # 0 at a neutral site
     fresher: Array  # 1 if only the away club played the day before, -1 if only the home club did
+    rustier: Array  # 1 if only the home club is back from a long break, -1 if only the away club
     playoff: Array
     days_ahead: Array  # from the morning of the forecast; negative for past games
 
@@ -74,7 +79,7 @@ def prepare(games: pd.DataFrame, morning: Morning) -> pd.DataFrame:
     """The games with the columns that models read: those of `Fixtures`, and regulation goals."""
     number = {clubs.franchise(team): idx for idx, team in enumerate(teams_of(morning.season))}
     codes = {team: number.get(clubs.franchise(team)) for team in {*games.home, *games.away}}
-    games = table.with_back_to_backs(games)
+    games = table.with_rest(games)
     games = games.assign(home_idx=games.home.map(codes), away_idx=games.away.map(codes))
     games = games.dropna(subset=["home_idx", "away_idx"])  # a club that has folded
     regulation = table.regulation_goals(games.fillna(dict.fromkeys(table.GOALS, 0)))
@@ -82,7 +87,9 @@ def prepare(games: pd.DataFrame, morning: Morning) -> pd.DataFrame:
     days_ahead = (games.date - max(morning.date, opening)).dt.days
     return games.astype({"home_idx": int, "away_idx": int}).assign(
         home_ice=1.0 - games.neutral,
-        fresher=games.away_tired * 1.0 - games.home_tired,
+        fresher=(games.away_rest == 1) * 1.0 - (games.home_rest == 1),
+        rustier=(games.game_type == "R")
+        * ((games.home_rest >= LONG_REST) * 1.0 - (games.away_rest >= LONG_REST)),
         playoff=(games.game_type == "P") * 1.0,
         days_ahead=days_ahead.where(games.decided != "", days_ahead.clip(lower=0)),
         home_regulation=regulation[:, 0],
@@ -100,6 +107,8 @@ class Model:
     earlier_seasons: ClassVar[int] = 0
     fewest_games: ClassVar[int] = 30
     uses_shots: ClassVar[bool] = False
+    shown_with_build: ClassVar[tuple[Callable[..., Any], ...]] = ()  # in the fit notebook
+    file: ClassVar[Path | None] = None  # set for a model that was loaded from one
     # Naming the spreads of a hierarchy gives a model a fast refit (see `laplace`). It is a promise
     # that each game enters through its own likelihood term alone, labelled with its id.
     spreads: ClassVar[tuple[str, ...]] = ()
@@ -131,6 +140,9 @@ class Model:
 
     def __repr__(self) -> str:
         return f"{self.name} {json.dumps(self.priors, sort_keys=True)}"
+
+    def stand_ins_needed(self) -> dict[str, Any]:
+        return {name: value for name, value in self.stand_ins.items() if self.priors[name] is None}
 
     def select(self, games: pd.DataFrame, morning: Morning) -> pd.DataFrame:
         """The games to learn from."""
@@ -192,6 +204,21 @@ class Model:
                 " model=dynamic."
             )
         return selected, morning
+
+
+def code_digest(model: Model) -> str:
+    """Changes whenever the code behind a fit of this model does."""
+    shared = digest_files([*(PACKAGE / "models").glob("*.py"), *filter(None, [model.file])])
+    # A class typed into a notebook has no file, but its methods have code.
+    typed = [vars(cls) for cls in type(model).__mro__ if cls.__module__ == "__main__"]
+    return digest(
+        shared,
+        [
+            inspect.getsource(m) if inspect.isfunction(m) else repr(m)
+            for own in typed
+            for m in own.values()
+        ],
+    )
 
 
 def normal_draws(mean: Array, covariance: Array, size: int, seed: Sequence[int]) -> Array:

@@ -1,11 +1,16 @@
 """Whether the sampler can be trusted."""
 
+from typing import TYPE_CHECKING
+
 import numpy as np
 import pandas as pd
-import xarray as xr
 
 from nhl.compiled import Array, in_parallel
 
+if TYPE_CHECKING:
+    import xarray as xr
+
+type Checks = xr.Dataset | xr.DataTree
 MAX_RHAT, MIN_ESS, MIN_BFMI = 1.01, 400, 0.3
 STRAY_DIVERGENCES = 0.001  # of the draws
 
@@ -18,7 +23,7 @@ def _convergence(draws: Array) -> Array:
     return np.array([array_stats.rhat(by_parameter), array_stats.ess(by_parameter, method="bulk")])
 
 
-def measure(idata: xr.DataTree) -> xr.Dataset:
+def measure(idata: "xr.DataTree") -> "xr.Dataset":
     """The worst R-hat and bulk effective size of every variable, and each chain's energy."""
     import arviz_stats as az
 
@@ -44,7 +49,7 @@ def measure(idata: xr.DataTree) -> xr.Dataset:
     )
 
 
-def headline(checks: xr.Dataset | xr.DataTree) -> dict[str, float]:
+def headline(checks: Checks) -> dict[str, float]:
     return {
         "max_rhat": float(checks["rhat"].max(skipna=False)),
         "min_ess_bulk": float(checks["ess_bulk"].min(skipna=False)),
@@ -53,7 +58,7 @@ def headline(checks: xr.Dataset | xr.DataTree) -> dict[str, float]:
     }
 
 
-def _table(checks: xr.Dataset | xr.DataTree) -> pd.DataFrame:
+def _table(checks: Checks) -> pd.DataFrame:
     rhat, ess, bfmi, divergences = headline(checks).values()
     strays = max(1, int(STRAY_DIVERGENCES * int(checks["draws"])))
     rows = {
@@ -65,11 +70,27 @@ def _table(checks: xr.Dataset | xr.DataTree) -> pd.DataFrame:
     return pd.DataFrame.from_dict(rows, orient="index", columns=["found", "wanted", "passed"])
 
 
-def problems(checks: xr.Dataset | xr.DataTree) -> list[str]:
+def problems(checks: Checks) -> list[str]:
     failed = _table(checks).query("not passed")
     return [f"{row.Index} {row.found}, wanted {row.wanted}" for row in failed.itertuples()]
 
 
-def diagnose(idata: xr.DataTree) -> pd.DataFrame:
+def diagnose(idata: "xr.DataTree") -> pd.DataFrame:
     """The four checks of a fit, over all its parameters: what was found, and whether it passed."""
     return _table(idata["checks"])
+
+
+def by_variable(idata: "xr.DataTree") -> pd.DataFrame:
+    """Each variable's worst R-hat and bulk effective size, the least well sampled first."""
+    return (
+        idata["checks"]
+        .to_dataset()[["size", "rhat", "ess_bulk"]]
+        .to_dataframe()
+        .sort_values("ess_bulk")
+    )
+
+
+def verdict(idata: "xr.DataTree") -> str:
+    if found := problems(idata["checks"]):
+        return f"**Do not trust this fit**: {'; '.join(found)}. Try more draws, or tighter priors."
+    return "**The sampler can be trusted**: this fit passes all four checks."

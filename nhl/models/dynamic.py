@@ -42,8 +42,8 @@ class Dynamic(Model):
 
     $$\log \lambda_\text{away} = \mu - f + a_\text{away} - d_\text{home}$$
 
-    where scoring $\mu$ and home ice $h$ move from season to season, and $f$ favours the fresher
-    club when the other played the night before.
+    where scoring $\mu$ and home ice $h$ move from season to season, and $f$ counts against a
+    club that played the night before, or is rusty after four days or more without a game.
 
     Then comes the **late game**, which plain Poisson misses. The club behind may get one back, and
     a club still ahead may score into an empty net. That makes more ties, fewer one-goal games and
@@ -55,19 +55,19 @@ class Dynamic(Model):
     """
 
     defaults: ClassVar[dict[str, Any]] = {
-        "control_daily_sd": 0.0025,
+        "control_daily_sd": 0.0026,
         "control_summer_sd": 0.012,
-        "control_keep": 0.87,
-        "control_shots": 1.33,
-        "form_daily_sd": 0.0047,
+        "control_keep": 0.85,
+        "control_shots": 1.1,
+        "form_daily_sd": 0.0053,
         "form_days": 64.0,
-        "form_shots": 2.5,
-        "finishing_daily_sd": 0.0027,
-        "finishing_summer_sd": 0.014,
-        "finishing_keep": 0.87,
+        "form_shots": 2.6,
+        "finishing_daily_sd": 0.0024,
+        "finishing_summer_sd": 0.015,
+        "finishing_keep": 0.88,
         "goaltending_daily_sd": 0.0008,
-        "goaltending_summer_sd": 0.05,
-        "goaltending_keep": 0.62,
+        "goaltending_summer_sd": 0.045,
+        "goaltending_keep": 0.61,
         "shots_sd": 0.3,
         "overtime_slope": 1.15,
         "shootout_slope": 0.3,
@@ -79,6 +79,7 @@ class Dynamic(Model):
     earlier_seasons = 2
     fewest_games = 0
     uses_shots = True
+    shown_with_build = (effects.log_rates, effects.expected_shot_ratio)
 
     def select(self, games: pd.DataFrame, morning: Morning) -> pd.DataFrame:
         return table.played(games[games.season >= morning.season - self.earlier_seasons])

@@ -24,6 +24,7 @@ LEAGUE = {
     "intercept": (0.92, 0.1, 0.025),
     "home_ice": (0.095, 0.015, 0.004),
     "fatigue": (0.04, 0.01, 0.0),
+    "rust": (-0.04, 0.012, 0.0),
     "playoff_scoring": (-0.03, 0.03, 0.0),
     "newcomer": (-0.04, 0.03, 0.0),
     "overtime": (-0.3, 0.15, 0.05),
@@ -55,7 +56,7 @@ def observations(games: pd.DataFrame, teams: Sequence[str]) -> dict[str, Array]:
     goals = games[["home_regulation", "away_regulation"]].to_numpy(dtype=int)
     shots = games[table.SHOTS].to_numpy()
     shots = np.where(shots > 0, shots, np.nan)
-    columns = ["home_idx", "away_idx", "home_ice", "fresher", "playoff", "home_won"]
+    columns = ["home_idx", "away_idx", "home_ice", "fresher", "rustier", "playoff", "home_won"]
     return {name: games[name].to_numpy() for name in columns} | {
         "newer": new[season_idx, games.home_idx] - new[season_idx, games.away_idx],
         "three_on_three": np.array([rules_of(s).three_on_three for s in seasons], float)[
@@ -77,7 +78,8 @@ def log_rates(
 ) -> tuple[Any, Any]:
     """`home` and `away` are each club's attack and defence, and then its pull on shots."""
     level = league["intercept"] + league["playoff_scoring"] * game["playoff"]
-    edge = league["fatigue"] * game["fresher"] + league["newcomer"] * game["newer"]
+    edge = league["fatigue"] * game["fresher"] + league["rust"] * game["rustier"]
+    edge = edge + league["newcomer"] * game["newer"]
     log_home = level + league["home_ice"] * game["home_ice"] + edge + home[0] - away[1]
     return log_home, level - edge + away[0] - home[1]
 

@@ -41,6 +41,7 @@ class Pairwise(Model):
     }
     stand_ins: ClassVar[dict[str, Any]] = {"intercept_sd": 1.0, "home_ice_sd": 0.2}
     earlier_seasons = 1
+    shown_with_build = (poisson_goals,)
     spreads = ("attack_spread", "defence_spread")
 
     def build(self, games: pd.DataFrame, morning: Morning) -> "pm.Model":

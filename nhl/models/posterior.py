@@ -64,7 +64,7 @@ def ratings(idata: "xr.DataTree") -> pd.DataFrame:
     _, draws = unpack(idata)
     teams = pd.Index(teams_of(draws.morning.season), name="team")
     rated = pd.DataFrame(_summary(draws["attack"], draws["defence"]), index=teams)
-    return rated.sort_values("strength", ascending=False)
+    return table.dated(rated.sort_values("strength", ascending=False), draws.morning)
 
 
 def rating_history(idata: "xr.DataTree") -> pd.DataFrame:
@@ -76,4 +76,5 @@ def rating_history(idata: "xr.DataTree") -> pd.DataFrame:
     index = pd.MultiIndex.from_product(
         [dates, teams_of(draws.morning.season)], names=["date", "team"]
     )
-    return pd.DataFrame(_summary(attack, defence), index=index).reset_index()
+    history = pd.DataFrame(_summary(attack, defence), index=index).reset_index()
+    return table.dated(history, draws.morning)

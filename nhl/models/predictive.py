@@ -1,11 +1,18 @@
 """Games replayed from a prior or a posterior, to set beside the real ones."""
 
+from typing import TYPE_CHECKING
+
 import numpy as np
 import pandas as pd
 
 from nhl.compiled import Array
+from nhl.games import table
 from nhl.models import scores
-from nhl.models.base import SEED, Draws, Fixtures, Model, prepare
+from nhl.models.base import SEED, Fixtures, Model, prepare
+from nhl.models.posterior import unpack
+
+if TYPE_CHECKING:
+    import xarray as xr
 
 MOST_GOALS, WIDEST_MARGIN = 8, 5
 REPLAYS = 300
@@ -28,10 +35,9 @@ def _shares(goals: Array, shootout: Array) -> pd.DataFrame:
     return pd.DataFrame(shares).rename_axis(columns=["check", "value"])
 
 
-def posterior_check(
-    model: Model, draws: Draws, games: pd.DataFrame, seed: int = SEED
-) -> pd.DataFrame:
+def posterior_check(games: pd.DataFrame, idata: "xr.DataTree", seed: int = SEED) -> pd.DataFrame:
     """Real shares beside the mean and 90% range of replays, over the fit's last regular-season year."""
+    model, draws = unpack(idata, games)
     fitted, _ = model.training_games(games)
     fitted = fitted[
         (fitted.game_type == "R") & (fitted.days_ahead >= fitted.days_ahead.max() - 365)
@@ -45,15 +51,20 @@ def posterior_check(
     seen = fitted[["home_regulation", "away_regulation"]].to_numpy()
     real = _shares(seen[None], (fitted.decided == "SO").to_numpy()[None])
     low, high = replays.quantile(0.05), replays.quantile(0.95)
-    return pd.DataFrame({"real": real.iloc[0], "model": replays.mean(), "low": low, "high": high})
+    check = pd.DataFrame({"real": real.iloc[0], "model": replays.mean(), "low": low, "high": high})
+    return table.dated(check, draws.morning)
 
 
-def prior_check(model: Model, draws: Draws, games: pd.DataFrame, seed: int = SEED) -> pd.DataFrame:
+def prior_check(games: pd.DataFrame, model: Model, seed: int = SEED) -> pd.DataFrame:
     """For each draw of the priors: a league's goals a game, and one of its home clubs' chance."""
+    from nhl.models.sampling import prior_draws  # loads PyMC
+
+    draws = prior_draws(games, model, REPLAYS, seed)
     season = prepare(games, draws.morning).query("season == @draws.morning.season").head(100)
     rng = np.random.default_rng(seed)
     with np.errstate(over="ignore", invalid="ignore"):  # vague priors allow absurd rates
         rates = model.rates(draws, Fixtures.of(season.assign(days_ahead=0)), rng)
         home, away = np.broadcast_arrays(rates.home, rates.away)
         share = home[:, 0] / (home[:, 0] + away[:, 0])
-        return pd.DataFrame({"goals": (home + away).mean(axis=1), "home_share": share})
+        prior = pd.DataFrame({"goals": (home + away).mean(axis=1), "home_share": share})
+    return table.dated(prior, draws.morning)

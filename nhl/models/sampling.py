@@ -147,8 +147,7 @@ def fit(
 
 def prior_draws(games: pd.DataFrame, model: Model, size: int = 300, seed: int = SEED) -> Draws:
     """Draws from the priors, with the model's stand-ins for those that are flat."""
-    flat = {name: value for name, value in model.stand_ins.items() if model.priors[name] is None}
-    proper = get_model(model, flat)
+    proper = get_model(model, model.stand_ins_needed())
     training, morning = proper.training_games(games)
     built = proper.build(training, morning)
     variables = built.free_RVs + built.deterministics

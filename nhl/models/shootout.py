@@ -47,6 +47,7 @@ class Shootout(Model):
         "spread_scale": 0.2,
         "shootout_sd": 1.0,
     }
+    shown_with_build = (poisson_goals, overtime_goal)
     spreads = ("attack_spread", "defence_spread")
 
     def build(self, games: pd.DataFrame, morning: Morning) -> "pm.Model":

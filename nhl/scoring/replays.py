@@ -46,6 +46,11 @@ def parse_seasons(seasons: Seasons) -> list[int]:
     return sorted(chosen)
 
 
+def name_seasons(seasons: list[int]) -> str:
+    unbroken = len(seasons) > 1 and seasons[-1] - seasons[0] == len(seasons) - 1
+    return f"{seasons[0]}-{seasons[-1]}" if unbroken else "_".join(map(str, seasons))
+
+
 def parse_models(models: ModelChoice | Iterable[ModelChoice]) -> dict[str, Model | None]:
     """By name; None for a baseline."""
     if isinstance(models, str):
@@ -58,7 +63,7 @@ def parse_models(models: ModelChoice | Iterable[ModelChoice]) -> dict[str, Model
     return chosen
 
 
-def _history(seasons: list[int], results: str | Path | None) -> pd.DataFrame:
+def history(seasons: list[int], results: str | Path | None) -> pd.DataFrame:
     return stored_games(range(FIRST_SEASON, seasons[-1] + 1), results)
 
 
@@ -94,7 +99,7 @@ def backtest(
     which join as further models on the games that they cover.
     """
     years, chosen = parse_seasons(seasons), parse_models(models)
-    outside, games = read_odds(odds) if odds else pd.DataFrame(), _history(years, results)
+    outside, games = read_odds(odds) if odds else pd.DataFrame(), history(years, results)
     scored = table.played(games[games.season.isin(years) & (games.game_type == "R")]).set_index(
         "game_id"
     )
@@ -158,7 +163,7 @@ def season_forecasts(
     the first of the two.
     """
     years, fitted = parse_seasons(seasons), get_model(model)
-    games, rows = _history(years, results), []
+    games, rows = history(years, results), []
     for season in bar("Seasons projected", years):
         window = games[games.season.between(season - fitted.earlier_seasons, season)]
         if rules_of(season).final_table_by_percentage or not standings.games_left(window).empty:

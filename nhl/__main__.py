@@ -1,0 +1,36 @@
+"""python -m nhl init DIR    lay out the notebooks and Makefile in DIR, overwriting nothing"""
+
+import sys
+from pathlib import Path
+
+from nhl.errors import ForecastError
+
+
+def main(arguments: list[str]) -> None:
+    # Each command imports only what it needs; `make` and `step` are the Makefile's.
+    match arguments:
+        case ["init", folder] if not folder.startswith("-"):
+            from nhl.pipeline.scaffold import lay_out
+
+            lay_out(Path(folder).expanduser())
+        case ["make", *goals]:
+            from nhl.pipeline.chain import make
+
+            make(goals)
+        case ["step", target]:
+            from nhl.pipeline.execute import execute
+
+            execute(target)
+        case ["-h" | "--help"]:
+            print(__doc__)
+        case _:
+            sys.exit(__doc__)
+
+
+if __name__ == "__main__":
+    try:
+        main(sys.argv[1:])
+    except (ForecastError, OSError) as error:
+        sys.exit(str(error))
+    except KeyboardInterrupt:
+        sys.exit(130)

@@ -1,0 +1,163 @@
+"""The notebooks' computed sentences, and their choices of what to show."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from nhl.forecast.simulation import CHANCES, ROUNDS, Simulation
+from nhl.games import clubs, table
+from nhl.plots.tables import percent
+from nhl.rules import standings
+
+EXITS = ["missed", "lost round 1", "lost round 2", "lost round 3", "lost the Final", "won the Cup"]
+STAR_GOALS = 0.3  # of differential a game
+
+
+def ordinal(number: int) -> str:
+    suffix = (
+        "th" if number % 100 in (11, 12, 13) else {1: "st", 2: "nd", 3: "rd"}.get(number % 10, "th")
+    )
+    return f"{number}{suffix}"
+
+
+def _points(number: float) -> str:
+    return f"{number:.0f} point" + "s" * (number != 1)
+
+
+def featured_game(
+    odds: pd.DataFrame, best: pd.Index, home: str | None, away: str | None
+) -> tuple[str, str]:
+    """The clubs asked for; for any that is not, those of the next game, or else the best."""
+    asked = [name and clubs.find(name, best) for name in (home, away)]
+    others = (
+        team
+        for team in [*odds[["home", "away"]].head(1).to_numpy().ravel(), *best]
+        if team not in asked
+    )
+    return asked[0] or next(others), asked[1] or next(others)
+
+
+def favourites(odds: pd.DataFrame, settled: pd.DataFrame) -> str:
+    first, second = odds.index[:2]
+    if settled.cup[first] == 1:
+        return f"The **{clubs.name(first)}** have won the Cup."
+    return (
+        f"The **{clubs.name(first)}** are the likeliest champions, at **{percent(odds.cup[first])}**,"
+        f" ahead of the {clubs.name(second)} at {percent(odds.cup[second])}."
+    )
+
+
+def monte_carlo_error(simulation: Simulation) -> str:
+    text, errors = f"These come from {simulation.sims:,} simulated seasons", simulation.error
+    if errors.isna().all(axis=None):
+        return f"{text}, too few to estimate their Monte Carlo error."
+    return (
+        f"{text}. The Monte Carlo standard error, which counts the finite posterior draws too, is at"
+        f" most {100 * errors[CHANCES].max(axis=None):.2f} percentage points in a chance and"
+        f" {errors.points.max():.2f} in projected points."
+    )
+
+
+def outcomes(afterwards: pd.DataFrame) -> pd.Series:
+    """Each club's final points, and how far it went."""
+    rounds = standings.rounds_reached(afterwards).sum(axis=1).astype(int)
+    return standings.standings(afterwards).pts.astype(str) + ", " + rounds.map(EXITS.__getitem__)
+
+
+def series_to_watch(simulation: Simulation, real: pd.DataFrame) -> pd.DataFrame:
+    """The unfinished series, or before the playoffs the likeliest of round one."""
+    if real.empty:
+        return simulation.series.query("round == 1").head(8)
+    live = real.loc[real.winner == "", ["round", "home_ice", "other"]]
+    return live.merge(simulation.series).drop(columns="chance")
+
+
+def halves(timeline: pd.DataFrame, games: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The mornings of the regular season, and of the playoffs. They share the one between."""
+    eve = table.regular_season(games, table.morning_of(games).season).date.max() + table.DAY
+    return timeline[timeline.date <= eve], timeline[timeline.date >= eve]
+
+
+def surprises(timeline: pd.DataFrame, each_way: int = 3) -> pd.DataFrame:
+    by_club = timeline.groupby("team").agg(
+        first=("points", "first"),
+        latest=("points", "last"),
+        playoffs_at_first=("playoffs", "first"),
+    )
+    by_club.insert(2, "change", by_club.latest - by_club["first"])
+    ranked = by_club.sort_values("change", ascending=False).rename_axis("club")
+    return (
+        pd.concat([ranked.head(each_way), ranked.tail(each_way)])
+        if ranked.change.any()
+        else ranked[:0]
+    )
+
+
+def rounds_so_far(
+    mornings: pd.DataFrame, games: pd.DataFrame
+) -> list[tuple[str, pd.DataFrame, list[str]]]:
+    """For each round begun: the column of its winners, its mornings, and its clubs."""
+    own = table.played(games[games.season == table.morning_of(games).season])
+    rounds = []
+    for number, its_games in own.groupby(table.playoff_round(own)):
+        days = mornings[
+            mornings.date.between(its_games.date.min(), its_games.date.max() + table.DAY)
+        ]
+        if days.date.nunique() > 1:
+            rounds.append((ROUNDS[int(number)], days, sorted({*its_games.home, *its_games.away})))
+    return rounds
+
+
+def club_standing(games: pd.DataFrame, team: str) -> str:
+    row = standings.standings(games).loc[team]
+    if not row.gp:
+        return f"The **{clubs.name(team)}** have yet to play this season."
+    return (
+        f"The **{clubs.name(team)}** are {row.w}-{row.l}-{row.otl}, with {_points(row.pts)}:"
+        f" {ordinal(row.division_rank)} in the {row.division} and {ordinal(row.league_rank)} in the league."
+    )
+
+
+def club_strength(ratings: pd.DataFrame, team: str) -> str:
+    place = ratings.rank(ascending=False).loc[team].astype(int).map(ordinal)
+    return f"They rate **{place.strength}** of {len(ratings)}: {place.attack} in attack and {place.defence} in defence."
+
+
+def club_proof(proof: pd.Series) -> str:
+    if proof.status:
+        return (
+            "They have **clinched** a playoff place."
+            if proof.status == "in"
+            else "They are **eliminated**."
+        )
+    if not proof.points_left:
+        return "Their place now depends on games still to be played."
+    offer = f"There are {_points(proof.points_left)} left to play for. "
+    magic = f"Their magic number is **{proof.magic_number:.0f}**: that many more puts them in, whatever else happens."
+    helped = "Even winning them all is not proved to be enough: they could need help."
+    tragic = (
+        ""
+        if np.isnan(proof.tragic_number)
+        else f" Dropping {proof.tragic_number:.0f} of them puts them out."
+    )
+    return offer + (helped if np.isnan(proof.magic_number) else magic) + tragic
+
+
+def scenarios(games: pd.DataFrame, team: str) -> dict[str, dict[str, Any]]:
+    """Questions that make sense for a club today, with the arguments of `what_if` for each."""
+    regular = standings.games_left(games)
+    left = regular if len(regular) else standings.playoff_games_left(games)
+    own = left[((left.home == team) | (left.away == team)) & ~table.is_round_robin(left)]
+    if own.empty:
+        return {}
+    streak = own.game_id.head(5 if len(regular) else 1)
+    winning = (
+        f"They win their next {len(streak)} games"
+        if len(streak) > 1
+        else "They win their next game"
+    )
+    return {
+        winning: {"results": dict.fromkeys(streak, team)},
+        f"They lose a star worth {STAR_GOALS} goals a game": {"shift": {team: -STAR_GOALS}},
+    }

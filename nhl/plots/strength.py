@@ -1,0 +1,162 @@
+"""Figures of what a fit says about the clubs, and how well it reproduces real games."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+
+from nhl.games import clubs
+from nhl.plots.style import (
+    BLUE,
+    GREY,
+    INK,
+    PALE,
+    as_percent,
+    axes,
+    club_colour,
+    club_lines,
+    club_rows,
+    styled,
+    title,
+)
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+CHECKS = {
+    "goals": ("A club's goals", "goals in regulation"),
+    "margin": ("The margin", "margin after regulation"),
+    "ending": ("How games end", "decided in"),
+}
+
+
+@styled
+def intervals(ratings: pd.DataFrame, what: str = "strength", ax: Axes | None = None) -> Axes:
+    """Sorted intervals of "attack", "defence" or "strength", from `nhl.ratings`."""
+    ax, rows = axes(ax, 7), ratings.sort_values(what, ascending=False)
+    heights, colours = club_rows(ax, rows.index), [club_colour(team) for team in rows.index]
+    ax.axvline(0, color=GREY, linewidth=0.8)
+    ax.hlines(heights, rows[f"{what}_low"], rows[f"{what}_high"], colours, linewidth=2.5)  # type: ignore[arg-type]
+    ax.scatter(rows[what], heights, 28, "white", edgecolors=colours, linewidths=1.5, zorder=3)
+    ax.set_xlabel("log goal rate; +0.1 is about 10% better")
+    ax.grid(axis="x")
+    return title(ax, what.capitalize(), "Mean and 90% HPD interval.", ratings)
+
+
+def _label_points(ax: Axes, points: pd.DataFrame) -> None:
+    """Puts each name on the side of its point where it has most room."""
+    (left, right), (bottom, top) = ax.get_xlim(), ax.get_ylim()
+    label = np.array([(right - left) * 0.06, (top - bottom) * 0.03])
+    places = points.to_numpy() / label
+    sides = np.array(
+        [
+            [0, 0.85],
+            [0, -0.95],
+            [0.68, 0],
+            [-0.68, 0],
+            [0.55, 0.7],
+            [-0.55, 0.7],
+            [0.55, -0.8],
+            [-0.55, -0.8],
+        ]
+    )
+    labels = places + sides[0]
+    for club in [*range(len(places))] * 3:
+        options = (places[club] + sides)[:, None]
+        to_labels = np.abs(options - np.delete(labels, club, axis=0)).max(axis=2).min(axis=1)
+        to_points = np.abs(options - np.delete(places, club, axis=0)).max(axis=2).min(axis=1)
+        labels[club] = options[np.minimum(to_labels, 1.5 * to_points).clip(max=1.05).argmax(), 0]
+    for team, (x, y) in zip(points.index, labels * label, strict=True):
+        ax.text(
+            x,
+            y,
+            team,
+            ha="center",
+            va="center",
+            fontsize=8.5,
+            color=club_colour(team),
+            fontweight="bold",
+        )
+
+
+@styled
+def attack_and_defence(ratings: pd.DataFrame, ax: Axes | None = None) -> Axes:
+    ax = axes(ax, 6.4)
+    ax.scatter(
+        ratings.attack, ratings.defence, 30, [club_colour(team) for team in ratings.index], zorder=3
+    )
+    ax.axhline(0, color=PALE, zorder=0)
+    ax.axvline(0, color=PALE, zorder=0)
+    ax.margins(0.09)
+    _label_points(ax, ratings[["attack", "defence"]])
+    ax.set(
+        xlabel="attack: scores more \N{RIGHTWARDS ARROW}",
+        ylabel="defence: allows fewer \N{RIGHTWARDS ARROW}",
+    )
+    return title(
+        ax,
+        "The best clubs are at the top right",
+        "Posterior means, as log goal rates against an average club.",
+        ratings,
+    )
+
+
+@styled
+def home_ice(idata: "xr.DataTree", ax: Axes | None = None) -> Axes:
+    ax, boost = axes(ax, 2.8), np.expm1(idata.posterior["home_ice"].to_numpy().ravel())
+    ax.hist(boost, 45, color=BLUE)
+    ax.axvline(0, color=GREY, linestyle=":")
+    ax.set(xlabel="more goals for the home club", yticks=[])
+    ax.spines["left"].set_visible(False)
+    as_percent(ax.xaxis)
+    return title(
+        ax, f"Home ice is worth about {boost.mean():.0%} more goals", "Posterior draws.", idata
+    )
+
+
+def _through_time(history: pd.DataFrame, column: str) -> pd.DataFrame:
+    return history.pivot_table(index="date", columns="team", values=column)
+
+
+def _shade_summers(ax: Axes, dates: Any) -> None:
+    for gap in np.flatnonzero(np.diff(dates) > pd.Timedelta(days=45)):
+        ax.axvspan(dates[gap], dates[gap + 1], color="white", alpha=0.75, linewidth=0, zorder=2.5)
+
+
+@styled
+def strength_history(
+    history: pd.DataFrame, teams: str | list[str], ax: Axes | None = None, name: str = ""
+) -> Axes:
+    """One club's strength with its interval, or several clubs', from `nhl.rating_history`."""
+    ax, known = axes(ax), list(history.team.unique())
+    codes = [clubs.find(team, known) for team in ([teams] if isinstance(teams, str) else teams)]
+    lines, note = _through_time(history, "strength")[codes], "Faint over summers."
+    if len(codes) == 1:
+        low, high = (_through_time(history, f"strength_{end}")[codes[0]] for end in ("low", "high"))
+        ax.fill_between(
+            lines.index, low, high, color=club_colour(codes[0]), alpha=0.15, linewidth=0
+        )
+        name, note = (
+            f"{clubs.name(codes[0])}: strength through time",
+            f"Mean and 90% interval, in hindsight. {note}",
+        )
+    ax.axhline(0, color=GREY, linewidth=0.8)
+    club_lines(ax, lines)
+    _shade_summers(ax, lines.index)
+    ax.set_ylabel("attack + defence")
+    return title(ax, name or "Strength through time", note, history)
+
+
+@styled
+def replays(check: pd.DataFrame, what: str, ax: Axes | None = None) -> Axes:
+    """Real shares of "goals", "margin" or "ending", against the model's replays of the same games."""
+    ax, rows = axes(ax, 3), check.loc[what]
+    ax.bar(rows.index, rows.real, color=PALE, edgecolor=GREY, linewidth=0.5, label="real")
+    ax.vlines(rows.index, rows.low, rows.high, INK)
+    ax.plot(rows.index, rows.model, "o", color=BLUE, markersize=4, label="model")
+    ax.set(xlabel=CHECKS[what][1], ymargin=0.25)
+    ax.tick_params(axis="x", labelsize=8.5)
+    ax.legend(ncols=2, columnspacing=0.8, handletextpad=0.3, loc="upper right", borderpad=0)
+    as_percent(ax.yaxis)
+    return title(ax, CHECKS[what][0], "With 90% ranges.", check)

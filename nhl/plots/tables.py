@@ -1,0 +1,217 @@
+"""Tables formatted for reading. They use no styles or scripts, which GitHub would strip."""
+
+from collections.abc import Callable
+from typing import Any
+
+import pandas as pd
+
+from nhl.games import clubs
+from nhl.games.table import is_round_robin
+
+HEADINGS = {
+    **{"playoffs": "Playoffs", "round2": "Round 2", "round3": "Round 3", "final": "Final"},
+    **{
+        "cup": "Cup",
+        "division": "Division",
+        "conference": "Conference",
+        "presidents": "Presidents'",
+    },
+    **{"rhat": "R-hat", "ess_bulk": "Bulk effective size", "meet": "Chance they meet"},
+    **{name: name.upper() for name in ("gp", "w", "l", "otl", "pts", "rw", "row", "gf", "ga")},
+}
+
+
+class Table:
+    """Shows every row, as text: whatever is in a cell, it cannot become markup."""
+
+    def __init__(self, cells: pd.DataFrame) -> None:
+        self.cells = cells.rename(columns=heading)
+
+    def _repr_html_(self) -> str:
+        return (
+            str(self.cells.to_html(index=False, border=0, justify="right", na_rep=""))
+            if len(self.cells)
+            else ""
+        )
+
+    def __repr__(self) -> str:
+        return str(self.cells.to_string(index=False, na_rep="")) if len(self.cells) else ""
+
+
+def heading(name: object) -> str:
+    text = str(name).replace("_", " ")
+    return HEADINGS.get(str(name), text[:1].upper() + text[1:])
+
+
+def percent(chance: float) -> str:
+    """Never 0% or 100%: a simulation cannot show that something is impossible."""
+    if pd.isna(chance):
+        return ""
+    return "<0.1%" if chance < 0.001 else ">99.9%" if chance > 0.999 else f"{chance:.1%}"
+
+
+def change(difference: float) -> str:
+    """In percentage points."""
+    return "none" if abs(difference) < 0.0005 else f"{100 * difference:+.1f}"
+
+
+def day(date: pd.Timestamp) -> str:
+    return "to come" if pd.isna(date) else f"{date:%a} {date.day} {date:%b}"
+
+
+def table(frame: pd.DataFrame, **formats: str | Callable[[Any], str]) -> Table:
+    """Any table. `formats` go by column; without one, a float is taken for a chance."""
+    frame = frame.reset_index(drop=frame.index.names == [None]).rename_axis(columns=None)
+    for name, values in frame.items():
+        usual = percent if values.dtype.kind == "f" else day if values.dtype.kind == "M" else str
+        chosen = formats.get(str(name), usual)
+        frame[name] = (
+            values.map(chosen.format, na_action="ignore")
+            if isinstance(chosen, str)
+            else values.map(chosen)
+        )
+    return Table(frame)
+
+
+def chance_cells(odds: pd.DataFrame, settled: pd.DataFrame | None) -> pd.DataFrame:
+    """Percentages, but words for what is proved."""
+    cells = odds.map(percent)
+    if settled is not None:
+        facts = settled.reindex_like(odds).where(odds.notna())
+        cells = cells.mask(facts == 1, "yes").mask(facts == 0, "\N{EN DASH}")
+        if "playoffs" in cells:
+            cells["playoffs"] = cells.playoffs.replace({"yes": "in", "\N{EN DASH}": "out"})
+    return cells
+
+
+def team_odds(
+    odds: pd.DataFrame, settled: pd.DataFrame, columns: list[str] | None = None, **beside: pd.Series
+) -> Table:
+    chances = odds[columns or [name for name in settled if odds[name].notna().any()]]
+    ranges = odds.points_low.astype(str) + "\N{EN DASH}" + odds.points_high.astype(str)
+    points = pd.DataFrame({"points": odds.points.map("{:.0f}".format), "90% range": ranges})
+    if (odds.points_low == odds.points_high).all():
+        points = points[["points"]]
+    return table(points.join(chance_cells(chances, settled)).assign(**beside).rename_axis("club"))
+
+
+def standings(rows: pd.DataFrame) -> Table:
+    columns = ["division", "gp", "w", "l", "otl", "pts", "rw", "row", "gf", "ga", "tie_break"]
+    shown = rows[columns].rename(columns={"tie_break": "behind on"})
+    shown.insert(0, "club", rows.index.map(clubs.name))
+    return table(shown.set_axis(rows.league_rank.rename("rank")))
+
+
+def game_odds(odds: pd.DataFrame, *, brief: bool = False) -> Table:
+    game = (
+        odds.away
+        + " at "
+        + odds.home
+        + odds.if_necessary.map({True: " (if needed)", False: ""}).astype(str)
+    )
+    favourite = odds.home.where(odds.home_win >= 0.5, odds.away)
+    shown = pd.DataFrame({"date": odds.date, "game": game, "favourite": favourite})
+    shown["chance"] = odds.home_win.where(odds.home_win >= 0.5, 1 - odds.home_win)
+    if not brief:
+        shown["fair price"] = odds[["home_moneyline", "away_moneyline"]].min(axis=1)
+        shown["by 2 or more"] = odds.home_minus_1_5.where(odds.home_win >= 0.5, odds.away_minus_1_5)
+        shown["overtime"], shown["over 5.5"] = 1 - odds.home_reg - odds.away_reg, odds.over_5_5
+    return table(shown, **{"fair price": "{:+.0f}"})
+
+
+def next_games(odds: pd.DataFrame, fewest: int = 8) -> pd.DataFrame:
+    """Whole days of games until there are enough; without dates, the next of each series."""
+    dated = odds.dropna(subset="date")
+    if dated.empty:
+        return odds[is_round_robin(odds.assign(game_type="P")) | ~(odds.game_id // 10).duplicated()]
+    return dated[dated.date <= dated.date.head(fewest).max()]
+
+
+def priors(settings: dict[str, Any]) -> Table:
+    """A row for each quantity, and a column for each part of its prior that the model has."""
+    parts: dict[str, dict[str, str]] = {}
+    for name, value in settings.items():
+        stem, _, part = name.rpartition("_")
+        if not all(f"{stem}_{usual}" in settings for usual in ("mean", "sd", "step")):
+            stem, part = name, "value"
+        parts.setdefault(stem, {})[part if part == "value" else f"..._{part}"] = (
+            "flat" if value is None else str(value)
+        )
+    return table(pd.DataFrame.from_dict(parts, orient="index").fillna("").rename_axis("name"))
+
+
+def likeliest(chances: pd.Series, most: int = 6) -> Table:
+    return table(chances[chances > 0].nlargest(most).to_frame("chance"))
+
+
+def changes(moves: pd.DataFrame, most: int = 6) -> Table:
+    shown = moves.head(most).drop(columns="since").rename_axis("club")
+    return table(shown, points="{:+.1f}", playoffs=change, cup=change)
+
+
+def what_if(compared: pd.DataFrame, team: str | None = None, most: int = 4) -> Table:
+    """`team` and the most affected clubs, each cell as baseline and then scenario."""
+    rows = compared.loc[list(dict.fromkeys([*filter(None, [team]), *compared.index]))[:most]]
+    formats: dict[str, Callable[[Any], str]] = {"points": "{:.1f}".format}
+    cells = {
+        name: rows[name].baseline.map(as_text)
+        + " \N{RIGHTWARDS ARROW} "
+        + rows[name].what_if.map(as_text)
+        for name, as_text in (
+            formats | dict.fromkeys(["playoffs", "round2", "cup"], percent)
+        ).items()
+    }
+    return table(pd.DataFrame(cells).rename_axis("club"))
+
+
+def swings(games: pd.DataFrame, most: int = 10) -> Table:
+    shown = games.head(most).assign(game=games.away + " at " + games.home)
+    columns = [
+        name
+        for name in ("date", "game", "root_for", "playoffs_swing", "cup_swing")
+        if name in shown
+    ]
+    return table(
+        shown[columns], **dict.fromkeys(columns[-2:], lambda swing: change(abs(swing)).lstrip("+"))
+    )
+
+
+def series(possible: pd.DataFrame) -> Table:
+    """How each series ends, from the side of the favourite."""
+    rows = []
+    for one in possible.to_dict("records"):
+        sides = ["home_ice", "other"][:: 1 if one["home_ice_wins"] >= 0.5 else -1]
+        for side in sides:
+            lengths = {
+                f"in {n}": one[f"{side}_in_{n}"] for n in range(3, 8) if f"{side}_in_{n}" in one
+            }
+            row = {
+                "series": f"{one['home_ice']} v {one['other']}" * (side == sides[0]),
+                "winner": one[side],
+            }
+            if "chance" in one:
+                row["meet"] = one["chance"] if side == sides[0] else None
+            rows.append(
+                row | {"wins": sum(lengths.values())} | {n: c or None for n, c in lengths.items()}
+            )
+    return table(pd.DataFrame(rows).dropna(axis=1, how="all"))
+
+
+def scores(scored: pd.DataFrame) -> Table:
+    def with_error(name: str, digits: str) -> pd.Series:
+        pairs = zip(scored[name], scored[f"{name}_se"], strict=True)
+        return pd.Series(
+            [
+                f"{v:{digits}} \N{PLUS-MINUS SIGN} {e:{digits.lstrip('+')}}" if e > 0 else ""
+                for v, e in pairs
+            ],
+            scored.index,
+        )
+
+    shown = scored[["games", "log_loss"]].assign(
+        gap=with_error("log_loss_gap", "+.4f"), brier=scored.brier
+    )
+    shown = shown.assign(
+        brier_gap=with_error("brier_gap", "+.4f"), calibration_slope=with_error("slope", ".2f")
+    )
+    return table(shown, games="{:,}", log_loss="{:.4f}", brier="{:.4f}")
