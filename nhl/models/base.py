@@ -106,6 +106,7 @@ class Model:
     stand_ins: ClassVar[dict[str, Any]] = {}  # proper priors for flat ones, in the prior check
     earlier_seasons: ClassVar[int] = 0
     fewest_games: ClassVar[int] = 30
+    target_accept: ClassVar[float] = 0.8
     uses_shots: ClassVar[bool] = False
     shown_with_build: ClassVar[tuple[Callable[..., Any], ...]] = ()  # in the fit notebook
     file: ClassVar[Path | None] = None  # set for a model that was loaded from one

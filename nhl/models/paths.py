@@ -10,11 +10,10 @@ from nhl.games.table import Morning
 from nhl.models.drift import TRAITS, Drift
 from nhl.models.effects import LEAGUE
 
-CLUB_SHAPES = 24
-DAYS_APART, EARLIER_DAYS_APART = 10, 25
+CLUB_SHAPES = 16
+DAYS_APART, EARLIER_DAYS_APART = 8, 16
 # Roughly what one game tells of a club's attack or defence. It steers only the choice of shapes.
 GOAL_INFORMATION = 2.4
-TODAY_MATTERS = 400.0
 
 
 class PathBasis(NamedTuple):
@@ -28,14 +27,20 @@ class PathBasis(NamedTuple):
     league_mean: Array
 
 
-def shapes(root: Array, information: Array, interest: Array, size: int) -> Array:
+def shapes(root: Array, information: Array, today: Array, size: int) -> Array:
     """The `size` shapes that best stand for a Gaussian whose covariance is `root @ root.T`.
 
-    Weighted by standard normals, they add up to it in the directions that `information` from the
-    data and our `interest` care about. They are then turned so that the data leave their weights
-    nearly uncorrelated, which is what makes sampling fast.
+    They keep the prior of the rows marked `today` exactly, and their posterior too if the data carry
+    just that `information`. The other shapes are those that the data say most about. All are then
+    turned so that their weights are nearly uncorrelated, which is what makes sampling fast.
     """
-    kept = root @ np.linalg.eigh(root.T @ (information + interest) @ root)[1][:, -size:]
+    known, latest = root.T @ information @ root, root[today].T
+    wanted = [
+        latest,
+        np.linalg.solve(np.eye(len(known)) + known, latest),
+        np.linalg.eigh(known)[1][:, ::-1],
+    ]
+    kept = root @ np.linalg.qr(np.hstack(wanted)[:, :size])[0]
     turned = kept @ np.linalg.eigh(kept.T @ information @ kept)[1]
     turned *= np.sign(turned[np.abs(turned).argmax(axis=0), np.arange(turned.shape[1])])
     return np.pad(turned, ((0, 0), (size - turned.shape[1], 0)))
@@ -66,7 +71,7 @@ def _club_shapes(
 
     known = information(goals, np.full(len(games), GOAL_INFORMATION))
     known += information(shots, games.home_shots.notna().to_numpy() / priors["shots_sd"] ** 2)
-    today = np.kron(np.eye(len(TRAITS)), np.diag(days == 0)) * TODAY_MATTERS
+    today = np.tile(days == 0, len(TRAITS))
     return shapes(root, known, today, CLUB_SHAPES).reshape(len(TRAITS), size, -1)
 
 
@@ -81,6 +86,8 @@ def path_basis(games: pd.DataFrame, morning: Morning, priors: dict[str, Any]) ->
     league = []
     for effect in LEAGUE:
         steps = [priors[f"{effect}_sd"]] + [priors[f"{effect}_step"]] * (len(years) - 1)
-        league.append(shapes(np.tri(len(years)) * steps, counts, 0 * counts, len(years)))
+        league.append(
+            shapes(np.tri(len(years)) * steps, counts, years == morning.season, len(years))
+        )
     means = np.array([[priors[f"{effect}_mean"]] * len(years) for effect in LEAGUE], dtype=float)
     return PathBasis(days, seasons, day_idx, season_idx, clubs, strengths, np.array(league), means)

@@ -8,7 +8,7 @@ import pandas as pd
 
 from nhl.compiled import Array
 from nhl.errors import ForecastError
-from nhl.games import table
+from nhl.games import calendar, clubs, table
 from nhl.games.table import Morning
 from nhl.models import MODELS, get_model
 from nhl.models.base import Draws, Model, teams_of
@@ -77,4 +77,7 @@ def rating_history(idata: "xr.DataTree") -> pd.DataFrame:
         [dates, teams_of(draws.morning.season)], names=["date", "team"]
     )
     history = pd.DataFrame(_summary(attack, defence), index=index).reset_index()
+    for season in range(calendar.season_of(dates[0]), draws.morning.season + 1):
+        is_new = history.team.map(clubs.franchise).isin(clubs.newcomers(season))
+        history = history[~is_new | (history.date >= pd.Timestamp(season - 1, 9, 1))]
     return table.dated(history, draws.morning)

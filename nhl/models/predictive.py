@@ -1,5 +1,6 @@
 """Games replayed from a prior or a posterior, to set beside the real ones."""
 
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -64,7 +65,9 @@ def prior_check(games: pd.DataFrame, model: Model, seed: int = SEED) -> pd.DataF
     rng = np.random.default_rng(seed)
     with np.errstate(over="ignore", invalid="ignore"):  # vague priors allow absurd rates
         rates = model.rates(draws, Fixtures.of(season.assign(days_ahead=0)), rng)
-        home, away = np.broadcast_arrays(rates.home, rates.away)
-        share = home[:, 0] / (home[:, 0] + away[:, 0])
-        prior = pd.DataFrame({"goals": (home + away).mean(axis=1), "home_share": share})
+    home, away = (
+        np.nan_to_num(r).clip(1e-9, scores.HIGHEST_RATE) for r in (rates.home, rates.away)
+    )
+    goals = scores.draw_scores(replace(rates, home=home, away=away), rng).sum(axis=2).mean(axis=1)
+    prior = pd.DataFrame({"goals": goals, "home_share": home[:, 0] / (home[:, 0] + away[:, 0])})
     return table.dated(prior, draws.morning)

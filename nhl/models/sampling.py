@@ -20,7 +20,7 @@ from nhl.models.checks import measure, problems
 from nhl.models.density import INTERPRETED, Density
 from nhl.progress import bar, say, waiting
 
-RETRY_LENGTH, RETRY_ACCEPT = 3, 0.95
+RETRY_LENGTH, CAREFUL_ACCEPT = 3, 0.95
 
 
 def _nuts(density: Density, *, draws: int, tune: int, chains: int, **settings: Any) -> xr.DataTree:
@@ -90,7 +90,7 @@ def fit(
     model: ModelChoice = "dynamic",
     priors: dict[str, Any] | None = None,
     *,
-    draws: int = 2000,
+    draws: int = 2500,
     tune: int = 300,
     chains: int = 2,
     seed: int = SEED,
@@ -113,6 +113,7 @@ def fit(
                 f"The {model.name} model is impossible at its starting point; check its priors."
             )
     settings: dict[str, Any] = {"draws": draws, "tune": tune, "chains": chains, "seed": seed}
+    settings["target_accept"] = model.target_accept
     for last_try in (False, True) if retry else (True,):
         with threadpool_limits(1):  # chains, not matrix products, should have the cores
             trace = _nuts(density, **settings)
@@ -125,11 +126,9 @@ def fit(
             f"The fit failed its checks: {'; '.join(found)}."
             + " Trying a longer one." * (not last_try)
         )
-        settings |= {
-            "draws": RETRY_LENGTH * draws,
-            "tune": RETRY_LENGTH * tune,
-            "target_accept": RETRY_ACCEPT,
-        }
+        settings |= {"draws": RETRY_LENGTH * draws, "tune": RETRY_LENGTH * tune}
+        if checks["divergences"].any():
+            settings["target_accept"] = CAREFUL_ACCEPT
     summaries = model.summaries(training, morning)
     idata["constant_data"] = az.dict_to_dataset(summaries, sample_dims=[])
     idata["checks"] = checks

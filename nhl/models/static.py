@@ -4,6 +4,8 @@ from typing import Any
 
 import pandas as pd
 
+USUAL_SPREAD, HALF_CENTRED_GAMES = 0.08, 2000
+
 
 def poisson_goals(
     games: pd.DataFrame, intercept: Any, home_ice: Any, attack_spread: Any, defence_spread: Any
@@ -15,10 +17,16 @@ def poisson_goals(
     away_idx = pm.Data("away_idx", games.away_idx.to_numpy(), dims="game")
     at_home = pm.Data("at_home", games.home_ice.to_numpy(), dims="game")
 
-    attack_z = pm.ZeroSumNormal("attack_z", dims="team")
-    defence_z = pm.ZeroSumNormal("defence_z", dims="team")
-    attack = pm.Deterministic("attack", attack_spread * attack_z, dims="team")
-    defence = pm.Deterministic("defence", defence_spread * defence_z, dims="team")
+    # Each strength is ZeroSumNormal(spread). Writing it partly centred, the more so the more games
+    # there are, is the same model and samples faster.
+    centred = pm.Data("centred", len(games) / (len(games) + HALF_CENTRED_GAMES))
+
+    def strength(name: str, spread: Any) -> Any:
+        scale = (spread / USUAL_SPREAD) ** centred
+        z = pm.ZeroSumNormal(f"{name}_z", scale, dims="team")
+        return pm.Deterministic(name, spread * z / scale, dims="team")
+
+    attack, defence = strength("attack", attack_spread), strength("defence", defence_spread)
 
     log_home = intercept + home_ice * at_home + attack[home_idx] - defence[away_idx]
     log_away = intercept + attack[away_idx] - defence[home_idx]

@@ -21,19 +21,19 @@ ERROR_LINES = 4
 
 
 @contextmanager
-def _kernel(orders: dict[str, Any]) -> Iterator[Any]:
-    """This very interpreter, whatever kernels the user has registered."""
+def _kernel(orders: dict[str, Any]) -> Iterator[tuple[Any, Path]]:
+    """This very interpreter, whatever kernels the user has registered; and a scratch folder."""
     from jupyter_client.kernelspec import KernelSpecManager
     from jupyter_client.manager import KernelManager
 
-    with tempfile.TemporaryDirectory() as sockets:
+    with tempfile.TemporaryDirectory() as scratch:
         specs = KernelSpecManager(kernel_dirs=[])
-        kernel = KernelManager(kernel_spec_manager=specs, transport="ipc", ip=f"{sockets}/kernel")
+        kernel = KernelManager(kernel_spec_manager=specs, transport="ipc", ip=f"{scratch}/kernel")
         # The plan has already fetched whatever the run needs.
         environment = os.environ | {"NHL_STEP": json.dumps(orders), "NHL_OFFLINE": "1"}
         kernel.start_kernel(env=environment, extra_arguments=["--HistoryManager.enabled=False"])
         try:
-            yield kernel
+            yield kernel, Path(scratch)
         finally:
             kernel.shutdown_kernel(now=True)
 
@@ -47,51 +47,46 @@ def _tidy(notebook: Any) -> None:
             cell.outputs = [output for output in cell.outputs if output.get("name") != "stderr"]
 
 
+def _failure(error: Any, notebook: Path, failed: Path) -> ForecastError:
+    cause = error.evalue if error.ename == "ForecastError" else f"{error.ename}: {error.evalue}"
+    lines = [line[:300] for line in re.sub(r"\x1b\[[\d;]*m", "", cause).strip().splitlines()]
+    return ForecastError(
+        f"\n{notebook.name} failed in cell [{error.exec_count}]: "
+        + "\n".join([*lines[:ERROR_LINES], f"The traceback is in {os.path.relpath(failed)}."])
+    )
+
+
 def _run_notebook(orders: dict[str, Any], folders: Folders) -> None:
     target = orders["step"]
     step, workshop = STEPS[kind(target)], folders.workshop(target)
     name = step.notebook + target.removeprefix(kind(target)).replace("-", "_")
-    with _kernel(orders) as kernel:
-        # jsonschema would spend a second building a URL grammar that notebooks never use.
-        sys.modules["rfc3987_syntax"] = None  # type: ignore[assignment]
+    with _kernel(orders) as (kernel, scratch):
+        # Papermill would spend a second on a URL grammar and on readers of cloud storage.
+        sys.modules.update(dict.fromkeys(["rfc3987_syntax", "pyarrow.fs"]))  # type: ignore[arg-type]
         import nbformat
         import papermill
-        from papermill.exceptions import PapermillExecutionError
 
         logging.getLogger("papermill").setLevel(logging.ERROR)
-        source = nbformat.read(step.path, as_version=4)
-        options = {
-            "km": kernel,
-            "kernel_name": "python3",
-            "progress_bar": False,
-            "stderr_file": sys.stderr,
-        }
         try:
-            with tempfile.TemporaryDirectory() as scratch:
-                draft = Path(scratch) / "draft.ipynb"
-                try:
-                    notebook = papermill.execute_notebook(
-                        source,
-                        draft,
-                        orders["parameters"],
-                        request_save_on_cell_execute=False,
-                        log_output=True,
-                        **options,
-                    )
-                except PapermillExecutionError:
-                    folders[RENDERED].mkdir(parents=True, exist_ok=True)
-                    shutil.copy(draft, folders[RENDERED] / f"{name}.failed.ipynb")
-                    raise
-        except PapermillExecutionError as error:
-            cause = (
-                error.evalue if error.ename == "ForecastError" else f"{error.ename}: {error.evalue}"
+            notebook = papermill.execute_notebook(
+                nbformat.read(step.path, as_version=4),
+                scratch / "draft.ipynb",
+                orders["parameters"],
+                km=kernel,
+                kernel_name="python3",
+                progress_bar=False,
+                request_save_on_cell_execute=False,
+                log_output=True,
+                stderr_file=sys.stderr,
             )
-            lines = re.sub(r"\x1b\[[\d;]*m", "", cause).strip().splitlines()[:ERROR_LINES]
-            raise ForecastError(
-                f"{step.path.name} failed in cell [{error.exec_count}]: "
-                + "\n".join(line[:300] for line in lines)
-                + f"\nThe traceback is in {os.path.relpath(folders[RENDERED] / f'{name}.failed.ipynb')}."
-            ) from None
+        except papermill.PapermillExecutionError as error:
+            folders[RENDERED].mkdir(parents=True, exist_ok=True)
+            failed = shutil.copy(
+                scratch / "draft.ipynb", folders[RENDERED] / f"{name}.failed.ipynb"
+            )
+            raise _failure(error, step.path, Path(failed)) from None
+        except RuntimeError as error:  # the kernel died
+            raise ForecastError(f"{step.path.name} was stopped: {error}.") from None
     _tidy(notebook)
     workshop[RENDERED].mkdir(parents=True, exist_ok=True)
     nbformat.write(notebook, workshop[RENDERED] / f"{name}.ipynb")

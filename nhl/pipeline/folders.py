@@ -1,5 +1,6 @@
 """A run's folders, and the receipts that say which of its steps are done."""
 
+import datetime as dt
 import json
 import re
 import shutil
@@ -7,18 +8,15 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import pandas as pd
-
 from nhl.files import write_text
-from nhl.games.calendar import NAMED_MORNINGS, Day
 
 TREES = ("data", "figures", "notebooks/rendered", "report")
 DATA, FIGURES, RENDERED, REPORT = TREES
 
 
-def run_name(as_of: Day, date: pd.Timestamp, model: str) -> str:
+def run_name(as_of: object, date: dt.date, model: str) -> str:
     named = str(as_of).strip().lower()
-    morning = named if named in NAMED_MORNINGS else f"{date:%Y-%m-%d}"
+    morning = named if as_of and named.isalpha() else f"{date:%Y-%m-%d}"
     return f"{morning}-{re.sub(r'[^A-Za-z0-9_]+', '_', model)}"
 
 

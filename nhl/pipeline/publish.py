@@ -53,7 +53,7 @@ def _move_latest(folders: Folders, receipts: dict[str, dict[str, object]]) -> No
             write_text(marker, contents)
 
 
-def _prune(folders: Folders) -> None:
+def prune(folders: Folders) -> None:
     """A posterior is large, and a running season makes one every day."""
     dated = sorted(folders[DATA].parent.glob("[0-9]*/posterior.nc"))
     kept = sorted({path.parent.name[:10] for path in dated})[-POSTERIORS_KEPT:]
@@ -78,7 +78,7 @@ def publish(plan: Plan) -> None:
     if all(f"{step}.done" in receipts for step in MAIN_STEPS):
         _move_latest(folders, receipts)
         if plan.is_running_season:
-            _prune(folders)
+            prune(folders)
 
 
 def summary(plan: Plan, did_something: bool) -> str:

@@ -22,7 +22,7 @@ def ordinal(number: int) -> str:
 
 
 def _points(number: float) -> str:
-    return f"{number:.0f} point" + "s" * (number != 1)
+    return f"{number:.0f} point" + ("" if number == 1 else "s")
 
 
 def featured_game(
@@ -97,15 +97,17 @@ def surprises(timeline: pd.DataFrame, each_way: int = 3) -> pd.DataFrame:
 def rounds_so_far(
     mornings: pd.DataFrame, games: pd.DataFrame
 ) -> list[tuple[str, pd.DataFrame, list[str]]]:
-    """For each round begun: the column of its winners, its mornings, and its clubs."""
+    """For each round begun: the column of its winners, its mornings, and its clubs by series."""
     own = table.played(games[games.season == table.morning_of(games).season])
     rounds = []
     for number, its_games in own.groupby(table.playoff_round(own)):
         days = mornings[
             mornings.date.between(its_games.date.min(), its_games.date.max() + table.DAY)
         ]
-        if days.date.nunique() > 1:
-            rounds.append((ROUNDS[int(number)], days, sorted({*its_games.home, *its_games.away})))
+        if days.date.nunique() > 1 and not table.is_round_robin(its_games).all():
+            by_series = its_games[~table.is_round_robin(its_games)].sort_values("game_id")
+            teams = list(pd.unique(by_series[["home", "away"]].to_numpy().ravel()))
+            rounds.append((ROUNDS[int(number)], days, teams))
     return rounds
 
 

@@ -4,7 +4,16 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from nhl.games import clubs
-from nhl.plots.style import as_percent, axes, club_lines, styled, title
+from nhl.plots.style import (
+    PALE,
+    axes,
+    club_colour,
+    club_lines,
+    club_rows,
+    date_ticks,
+    styled,
+    title,
+)
 
 MEANINGS = {
     "points": "projected points",
@@ -17,6 +26,24 @@ MEANINGS = {
     "conference": "chance to lead the conference",
     "presidents": "chance of the Presidents' Trophy",
 }
+STRIP = 0.86  # of a row
+
+
+def _strips(ax: Axes, lines: pd.DataFrame) -> str:
+    """A strip for each club: chances cross too often to share one axis. Returns how to read them."""
+    full = next(top for top in (0.25, 0.5, 1) if lines.max(axis=None) <= top)
+    for row, team in zip(club_rows(ax, lines.columns), lines, strict=True):
+        floor = row + STRIP / 2
+        ax.fill_between(lines.index, floor, floor - STRIP, color=PALE, alpha=0.5, linewidth=0)
+        ax.fill_between(
+            lines.index,
+            floor,
+            floor - STRIP * lines[team] / full,
+            color=club_colour(team),
+            linewidth=0,
+        )
+    ax.margins(x=0)
+    return f"A full strip is {full:.0%}."
 
 
 @styled
@@ -26,18 +53,21 @@ def race(
     ax: Axes | None = None,
     name: str = "",
     what: str = "playoffs",
+    *,
+    ranked: bool = True,
 ) -> Axes:
-    """A column of `nhl.timeline`, morning by morning, for some clubs."""
-    ax, lines = axes(ax, 4), timeline.pivot(index="date", columns="team", values=what)
+    """A column of `nhl.timeline`, morning by morning, for some clubs: best first, if `ranked`."""
+    ax, lines = (
+        axes(ax, max(1.4 + 0.33 * len(teams), 2.6)),
+        timeline.pivot(index="date", columns="team", values=what),
+    )
     lines = lines[[clubs.find(team, list(lines.columns)) for team in teams]]
-    if what != "points":
-        ax.set_ylim(-0.02, min(1.02, 1.15 * lines.max(axis=None) + 0.02))
-        as_percent(ax.yaxis)
-    club_lines(ax, lines)
-    meaning = MEANINGS[what]
+    if ranked:
+        lines = lines[(lines.iloc[-1] + lines.mean() / 1000).sort_values(ascending=False).index]
+    if what == "points":
+        club_lines(ax, lines)
+    note = "Each morning's forecast." if what == "points" else _strips(ax, lines)
+    date_ticks(ax, lines.index)
     return title(
-        ax,
-        f"{name}: {meaning}" if name else meaning[0].upper() + meaning[1:],
-        "Each morning's forecast.",
-        timeline,
+        ax, f"{name}: {MEANINGS[what]}" if name else f"The {MEANINGS[what]}", note, timeline
     )

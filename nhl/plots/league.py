@@ -4,9 +4,20 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from nhl.games import calendar, table
-from nhl.plots.style import BLUE, GREY, INK, ORANGE, as_percent, axes, label_ends, styled, title
+from nhl.plots.style import (
+    BLUE,
+    GREY,
+    INK,
+    ORANGE,
+    as_percent,
+    axes,
+    date_ticks,
+    label_ends,
+    styled,
+    title,
+)
 
-ROLLING_GAMES = 150
+ROLLING_GAMES = 300
 
 
 def _regular(games: pd.DataFrame) -> pd.DataFrame:
@@ -24,7 +35,9 @@ def scoring(games: pd.DataFrame, ax: Axes | None = None) -> Axes:
         .groupby(level=0)
         .last()
     )
-    smooth = smooth.dropna().asfreq("D").ffill(limit=20)  # summers stay empty
+    smooth = smooth.dropna()
+    summers = smooth.index[smooth.index.diff() > pd.Timedelta(days=45)] - table.DAY
+    smooth = smooth.reindex(smooth.index.union(summers))  # a blank day breaks the line
     for side, colour, dashes in ("home", BLUE, "-"), ("away", ORANGE, "--"):
         ax.plot(
             smooth.index,
@@ -40,6 +53,7 @@ def scoring(games: pd.DataFrame, ax: Axes | None = None) -> Axes:
             for s, c in (("home", BLUE), ("away", ORANGE))
         },
     )
+    date_ticks(ax, smooth.index)
     ax.set_ylabel("goals a game")
     ax.grid(axis="y")
     return title(

@@ -11,17 +11,17 @@ REAL_GOALS = (5, 6.5)  # a game's regulation goals, in every season since 2007-0
 
 @styled
 def prior_goals(prior: pd.DataFrame, ax: Axes | None = None) -> Axes:
-    ax, goals = axes(ax), prior.goals.fillna(np.inf).clip(0.01, 1000)
+    ax, goals = axes(ax), prior.goals.clip(0.1, 100)
     edges = np.geomspace(min(goals.min(), 3), max(goals.max(), 12), 30)
     ax.hist(goals, edges, color=BLUE)  # type: ignore[arg-type]
-    ax.axvspan(*REAL_GOALS, color=ORANGE, alpha=0.3, linewidth=0)
+    ax.axvspan(*REAL_GOALS, color=ORANGE, alpha=0.3, linewidth=0, zorder=0)
     ticks = (
         [3, 4, 6, 8, 12]
         if edges[-1] / edges[0] < 30
-        else [t for t in (0.01, 0.1, 1, 10, 100, 1000) if edges[0] <= t <= edges[-1]]
+        else [t for t in (0.1, 1, 10, 100) if edges[0] <= t <= edges[-1]]
     )
     ax.set(xscale="log", xlabel="goals a game, both clubs", ylabel="draws")
-    ax.set_xticks(ticks, [f"{tick:g}" + "+" * (tick == 1000) for tick in ticks])
+    ax.set_xticks(ticks, [f"{tick:g}" + "+" * (tick == 100) for tick in ticks])
     ax.minorticks_off()
     return title(ax, "Scoring, by the priors alone", "Shaded: real seasons.", prior)
 
@@ -29,7 +29,7 @@ def prior_goals(prior: pd.DataFrame, ax: Axes | None = None) -> Axes:
 @styled
 def prior_mismatch(prior: pd.DataFrame, ax: Axes | None = None) -> Axes:
     ax = axes(ax)
-    ax.hist(prior.home_share.dropna(), 40, (0, 1), color=BLUE)
+    ax.hist(prior.home_share, 40, (0, 1), color=BLUE)
     ax.set_xlabel("home club's share of the expected goals")
     as_percent(ax.xaxis)
     return title(ax, "One game, by the priors alone", "50% is an even game.", prior)

@@ -10,7 +10,6 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.colors import to_rgb
-from matplotlib.ticker import PercentFormatter
 
 from nhl.games import calendar, clubs
 
@@ -33,7 +32,6 @@ STYLE: dict[Any, Any] = {
     "xtick.labelcolor": INK,
     "ytick.labelcolor": INK,
     "legend.frameon": False,
-    "date.converter": "concise",
 }
 
 
@@ -102,7 +100,7 @@ def title(ax: Axes, text: str, note: str = "", source: Any = None) -> Axes:
     grid = ax.get_subplotspec()
     share = len(grid.colspan) / grid.get_gridspec().ncols if grid else 1
     room = int(ax.figure.bbox.width / ax.figure.dpi * share * 13) - 12
-    lines = textwrap.wrap(f"{note} {as_of(source) if source is not None else ''}", room)
+    lines = textwrap.wrap(f"{note} {as_of(source) if source is not None else ''}".strip(), room)
     ax.set_title(text, loc="left", fontweight="bold", fontsize=12, pad=8 + 12 * len(lines))
     place: dict[str, Any] = {
         "xycoords": "axes fraction",
@@ -114,7 +112,21 @@ def title(ax: Axes, text: str, note: str = "", source: Any = None) -> Axes:
 
 
 def as_percent(axis: Any) -> None:
-    axis.set_major_formatter(PercentFormatter(1))
+    axis.set_major_formatter(lambda share, _: f"{100 * share:.3g}%")
+
+
+def date_ticks(ax: Axes, dates: pd.Index) -> None:
+    """Up to six ticks, each of which says its month."""
+    days = (dates[-1] - dates[0]).days
+    if days < 100:
+        ticks = pd.date_range(dates[0], dates[-1], freq=f"{days // 5 + 1}D")
+    else:
+        ticks = pd.date_range(dates[0], dates[-1], freq=f"{days // 190 + 1}MS")
+    labels = [
+        f"{t.day} {t:%b}" if days < 100 else f"{t:%b}" if days < 330 else f"{t:%b}\n{t:%Y}"
+        for t in ticks
+    ]
+    ax.set_xticks(ticks, labels, fontsize=9.5)
 
 
 def club_colour(team: str) -> tuple[float, ...]:
@@ -186,5 +198,5 @@ def club_lines(ax: Axes, lines: pd.DataFrame) -> None:
         ends[team] = line.index[-1], line.iloc[-1], club_colour(team)
     ax.margins(x=0)
     ax.grid(axis="y")
-    ax.xaxis.get_major_formatter().show_offset = False  # type: ignore[attr-defined]
+    date_ticks(ax, lines.index)
     label_ends(ax, ends)

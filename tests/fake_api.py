@@ -1,0 +1,122 @@
+"""A loopback server that answers like the NHL's API, from a games table that tests can change."""
+
+import json
+import re
+import threading
+from collections import Counter, defaultdict
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from urllib.parse import parse_qsl, urlparse
+
+import pandas as pd
+
+from nhl.games import clubs
+
+IDS = {team: number for number, team in enumerate(clubs.alignment(2026).index, start=100)}
+
+
+def game_row(game):
+    final = game.decided != ""
+    return {
+        "id": game.game_id,
+        "season": (game.season - 1) * 10_000 + game.season,
+        "gameType": 2 if game.game_type == "R" else 3,
+        "gameDate": f"{game.date:%Y-%m-%d}",
+        "gameStateId": 7 if final else 1,
+        "gameScheduleStateId": 1,
+        "period": {"": 1, "REG": 3, "OT": 4, "SO": 5}[game.decided],
+        "homeTeamId": IDS[game.home],
+        "visitingTeamId": IDS[game.away],
+        "homeScore": int(game.home_goals) if final else 0,
+        "visitingScore": int(game.away_goals) if final else 0,
+    }
+
+
+class FakeApi:
+    def __init__(self, games):
+        self.games, self.requests = games, []
+        self.changes = {}  # by game id: fields of its row
+        self.faults = {}  # by request number: a status, or "cut"
+        self.tamper = lambda path, query, reply: reply
+        self.divisions = clubs.alignment(2026).copy()
+        self.server = ThreadingHTTPServer(("127.0.0.1", 0), self._handler())
+        self.url = f"http://127.0.0.1:{self.server.server_port}"
+        threading.Thread(target=self.server.serve_forever, args=[0.01], daemon=True).start()
+
+    def _standings(self, day):
+        games = self.games[(self.games.date <= day) & (self.games.game_type == "R")]
+        season = int(games.season.max())
+        totals = defaultdict(Counter)
+        for game in games[(games.decided != "") & (games.season == season)].itertuples():
+            score = game.home_goals, game.away_goals
+            for team, (scored, allowed) in (game.home, score), (game.away, score[::-1]):
+                won = scored > allowed
+                point = not won and game.decided != "REG" and not game.no_point
+                totals[team].update(
+                    gamesPlayed=1, wins=won, otLosses=point, losses=not (won or point)
+                )
+                totals[team].update(points=2 * won + point, goalFor=scored, goalAgainst=allowed)
+                totals[team].update(regulationWins=won and game.decided == "REG")
+                totals[team].update(regulationPlusOtWins=won and game.decided != "SO")
+        return [
+            {"seasonId": season, "teamAbbrev": {"default": team}, **totals[team]}
+            | {"conferenceName": club.conference, "divisionName": club.division}
+            for team, club in self.divisions.iterrows()
+        ]
+
+    def _answer(self, path, query):
+        name, wanted = path.removeprefix("/stats/rest/en/"), query.get("cayenneExp", "")
+        if "standings" in path:
+            return {"standings": self._standings(pd.Timestamp(path[-10:]))}
+        if name == "team":
+            rows = [{"id": number, "triCode": team} for team, number in [*IDS.items(), ("UTA", 59)]]
+        else:
+            games = self.games[self.games.season == int(re.search(r"\d{4}(\d{4})", wanted)[1])]
+            since = re.search(r'gameDate>="(.*)"', wanted)
+            games = games[games.date >= since[1]] if since else games
+            if name == "game":
+                rows = [game_row(g) | self.changes.get(g.game_id, {}) for g in games.itertuples()]
+            else:
+                field, column = (
+                    ("shotsForPerGame", "shots")
+                    if "summary" in name
+                    else ("emptyNetGoals", "empty_net_goals")
+                )
+                rows = [
+                    {
+                        "gameId": g["game_id"],
+                        "teamId": IDS[g[side]],
+                        "homeRoad": letter,
+                        field: g[f"{side}_{column}"],
+                    }
+                    for g in games.dropna(subset="home_shots").to_dict("records")
+                    for side, letter in (("home", "H"), ("away", "R"))
+                ]
+        rows.sort(key=lambda row: [row[order["property"]] for order in json.loads(query["sort"])])
+        return {"data": rows[int(query["start"]) :][:100], "total": len(rows)}
+
+    def _handler(api):
+        class Handler(BaseHTTPRequestHandler):
+            def do_GET(self):
+                url = urlparse(self.path)
+                query = dict(parse_qsl(url.query))
+                api.requests.append((url.path, query, self.headers["User-Agent"]))
+                reply = api.faults.get(len(api.requests))
+                is_cut = reply == "cut"
+                if reply is None or is_cut:
+                    reply = api.tamper(url.path, query, api._answer(url.path, query))
+                status, body = (
+                    (reply, b"<html>")
+                    if isinstance(reply, int)
+                    else (200, json.dumps(reply).encode())
+                )
+                self.send_response(status)
+                self.send_header("Content-Length", str(len(body)))
+                if status == 429:
+                    self.send_header("Retry-After", "1")
+                self.end_headers()
+                self.wfile.write(body[: len(body) // 2] if is_cut else body)
+
+            def log_message(self, *_):
+                pass
+
+        return Handler

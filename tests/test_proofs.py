@@ -1,0 +1,68 @@
+import itertools
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import nhl
+from nhl.forecast.certainty import settled
+from nhl.games import table
+from nhl.rules.proofs import Race
+from nhl.rules.standings import games_left, rounds_reached
+
+
+def test_the_clubs_that_were_in_on_7_april_2024():
+    status = nhl.clinch(nhl.load_games(2024, "2024-04-07")).status
+    assert (
+        " ".join(sorted(status.index[status == "in"]))
+        == "BOS CAR COL DAL EDM FLA NYR TBL TOR VAN WPG"
+    )
+
+
+@pytest.mark.parametrize("season", [2009, 2013, 2016, 2021, 2025])
+def test_no_claim_is_contradicted_by_the_final_table(season):
+    made_it = rounds_reached(nhl.load_games(season, "playoffs"))[1]
+    last_day = table.regular_season(table.bundled_games(), season).date.max()
+    for days in 0, 2, 5, 12:
+        claims = settled(nhl.load_games(season, last_day - days * table.DAY)).playoffs.dropna()
+        assert len(claims) > 3 and claims.equals(made_it[claims.index])
+
+
+@pytest.mark.parametrize(("season", "bubble"), [(2010, ["NYR", "PHI"]), (2024, ["DET", "WSH"])])
+def test_proofs_agree_with_playing_out_every_ending(season, bubble):
+    games = table.regular_season(table.bundled_games(), season).copy()
+    undone = [games[(games.home == team) | (games.away == team)].index[-1] for team in bubble]
+    undone = list({*undone, games[games.home == bubble[0]].index[-2]})
+    endings = [(*score, decided) for score in ((1, 0), (0, 1)) for decided in ("REG", "OT", "SO")]
+    fields = []
+    for results in itertools.product(endings, repeat=len(undone)):
+        games.loc[undone, [*table.GOALS, "decided"]] = results
+        fields.append(nhl.standings(games).seed != "")
+    games.loc[undone, [*table.GOALS, "decided"]] = [np.nan, np.nan, ""]
+    seen, race = pd.concat(fields, axis=1), Race(games)
+    assert not seen.all(axis=1)[bubble].any()
+    for club, team in enumerate(race.teams):
+        assert (race.is_in(club), race.is_out(club)) == (
+            seen.loc[team].all(),
+            not seen.loc[team].any(),
+        )
+
+
+def test_a_magic_number_is_enough_in_the_worst_case():
+    games = nhl.load_games(2024, "2024-04-07")
+    assert nhl.clinch(games, "Kings").magic_number["LAK"] == 4
+    own = games_left(games).query("home == 'LAK' or away == 'LAK'").head(2)
+    for won, status in (1, ""), (2, "in"):
+        rows = own.head(won)
+        after = games.copy()
+        after.loc[rows.index, table.GOALS] = (
+            np.column_stack([rows.home == "LAK", rows.away == "LAK"]) * 1.0
+        )
+        after.loc[rows.index, "decided"] = "SO"
+        assert nhl.clinch(after, "LAK").status["LAK"] == status
+
+
+def test_nothing_is_certain_early_and_everything_after_the_final():
+    assert settled(nhl.load_games(2023, "2022-12-01")).isna().all(axis=None)
+    facts = settled(nhl.load_games(2023, "2023-07-01"))
+    assert facts.sum().tolist() == [16, 8, 4, 2, 1, 4, 2, 1] and facts.cup["VGK"] == 1

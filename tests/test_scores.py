@@ -1,0 +1,63 @@
+import numpy as np
+import pytest
+from scipy import special, stats
+
+from nhl.models import scores
+
+LATE = scores.late_table(np.array([0.2, 0.3, 0.15, 0.4, 0.55, 0.25, 0.08]))
+
+
+def rates(home, away, size=1, **others):
+    return scores.Rates(np.full((size, 1), home), np.full((size, 1), away), **others)
+
+
+def six(one, sudden_death=False):
+    return scores.outcome_chances(one.arrays((1, 1)), np.array([sudden_death]))[0, :, 0]
+
+
+@pytest.mark.parametrize(("home", "away"), [(3.2, 2.7), (0.3, 9.0), (25.0, 20.0)])
+def test_plain_poisson_is_skellam(home, away):
+    margin = stats.skellam(home, away)
+    late = margin.pmf(0) * np.array([0.6 * 0.7, 0.4 * 0.2, 0.4 * 0.8, 0.6 * 0.3])
+    one = rates(home, away, overtime_goal=0.6, home_overtime=0.7, home_shootout=0.2)
+    assert six(one) == pytest.approx([margin.sf(0), *late, margin.cdf(-1)], abs=2e-6)
+    assert six(one, sudden_death=True)[1:5] == pytest.approx(
+        margin.pmf(0) * np.array([0.7, 0, 0, 0.3]), abs=2e-6
+    )
+
+
+def likelihood(goals, empty_net):
+    found = scores.routes(goals, empty_net)
+    weights = LATE[found["route_cell"]] * found["route_count"]
+    with np.errstate(divide="ignore"):
+        logp = scores.log_likelihood(
+            goals.T, np.log(3.1), np.log(2.4), weights, found["home_leads"]
+        )
+    return np.exp(logp - special.gammaln(goals + 1).sum(axis=1))
+
+
+def test_likelihood_grid_odds_and_draws_are_one_distribution():
+    one = rates(3.1, 2.4, late=LATE)
+    grid = scores.score_grids(one.arrays((1, 1)))[0]
+    goals = np.indices((13, 13)).reshape(2, -1).T
+    assert grid.sum() == pytest.approx(1, abs=1e-5)
+    assert likelihood(goals, np.full(goals.shape, np.nan)) == pytest.approx(grid[:13, :13].ravel())
+    assert six(one)[[0, 5]] == pytest.approx(
+        [np.tril(grid, -1).sum(), np.triu(grid, 1).sum()], abs=1e-5
+    )
+    drawn = scores.draw_scores(rates(3.1, 2.4, 200_000, late=LATE), np.random.default_rng(0))[:, 0]
+    shares = np.histogram2d(*drawn.T, np.arange(14))[0] / len(drawn)
+    assert shares == pytest.approx(grid[:13, :13], abs=0.002)
+
+
+def test_known_empty_net_goals_split_the_same_chance():
+    goals = np.array([[5, 2], [1, 4]])
+    parts = [
+        likelihood(goals, np.array([[count, 0], [0, count]], dtype=float)) for count in range(3)
+    ]
+    assert sum(parts) == pytest.approx(likelihood(goals, np.full((2, 2), np.nan)))
+
+
+def test_no_real_count_of_empty_net_goals_is_impossible():
+    cases = np.indices((10, 10, 4, 3)).reshape(4, -1).T
+    assert (likelihood(cases[:, :2], cases[:, 2:] * 1.0) > 0).all()
