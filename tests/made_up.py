@@ -58,7 +58,7 @@ def toy_fit(games, **options):
     draws = toy_draws(games, **options)
     dims = ["chain", "draw", "team"]
     posterior = xr.Dataset({n: (dims[: v.ndim + 1], v[None]) for n, v in draws.values.items()})
-    idata = xr.DataTree.from_dict({"posterior": posterior, "constant_data": xr.Dataset()})
+    idata = xr.DataTree.from_dict({"posterior": posterior, "summaries": xr.Dataset()})
     idata.attrs = {"model": "toy", "priors": "{}", "season": draws.morning.season}
     idata.attrs["as_of"] = str(draws.morning.date.date())
     return idata

@@ -72,7 +72,7 @@ def test_a_run_writes_what_is_promised(project, first_run):
         written = pd.read_csv(project / f"data/2013/latest/{name}.csv")
         assert len(written) and set(columns.split()) <= set(written)
     facts = json.loads((project / f"data/{RUN}/run.json").read_text())
-    assert (facts["sims"], facts["games_played"], facts["has_shots"]) == (20_000, 99, False)
+    assert (facts["sims"], facts["games_played"], facts["has_shots"]) == (20_000, 100, False)
     assert {
         "season",
         "as_of",
@@ -120,7 +120,7 @@ def test_a_failed_step_leaves_nothing_that_looks_finished(project, first_run):
         project / "data/2013/latest/game_odds.csv",
     )
     original, published = notebook.read_text(), latest.read_bytes()
-    notebook.write_text(original.replace("team = team or grid.index.name", "team = 1 / 0"))
+    notebook.write_text(original.replace("club = club or grid.index.name", "club = 1 / 0"))
     try:
         steps, printed = make(project, *OPTIONS, "games", fails=True)
     finally:

@@ -63,6 +63,7 @@ def test_shootout_meets_an_independent_fit(fitted):
     assert odds.to_numpy() == pytest.approx(np.array(expected), abs=0.015)
 
 
+@pytest.mark.filterwarnings("ignore:Estimated shape parameter")  # few draws, to be quick
 @pytest.mark.parametrize("run", RUNS)
 def test_every_fit_is_healthy_and_works_with_arviz_and_pymc(fitted, run, tmp_path):
     games, idata = fitted(*run)
@@ -75,7 +76,7 @@ def test_every_fit_is_healthy_and_works_with_arviz_and_pymc(fitted, run, tmp_pat
     built = model.build(*model.training_games(games))
     name = built.observed_RVs[0].name
     replayed = pm.sample_posterior_predictive(
-        few.posterior,
+        few,
         built,
         var_names=[name],
         progressbar=False,

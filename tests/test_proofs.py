@@ -36,7 +36,8 @@ def test_proofs_agree_with_playing_out_every_ending(season, bubble):
     endings = [(*score, decided) for score in ((1, 0), (0, 1)) for decided in ("REG", "OT", "SO")]
     fields = []
     for results in itertools.product(endings, repeat=len(undone)):
-        games.loc[undone, [*table.GOALS, "decided"]] = results
+        games.loc[undone, table.GOALS] = [result[:2] for result in results]
+        games.loc[undone, "decided"] = [result[2] for result in results]
         fields.append(nhl.standings(games).seed != "")
     games.loc[undone, [*table.GOALS, "decided"]] = [np.nan, np.nan, ""]
     seen, race = pd.concat(fields, axis=1), Race(games)
@@ -50,16 +51,16 @@ def test_proofs_agree_with_playing_out_every_ending(season, bubble):
 
 def test_a_magic_number_is_enough_in_the_worst_case():
     games = nhl.load_games(2024, "2024-04-07")
-    assert nhl.clinch(games, "Kings").magic_number["LAK"] == 4
-    own = games_left(games).query("home == 'LAK' or away == 'LAK'").head(2)
+    assert nhl.clinch(games, "Golden Knights").magic_number["VGK"] == 4
+    own = games_left(games).query("home == 'VGK' or away == 'VGK'").head(2)
     for won, status in (1, ""), (2, "in"):
         rows = own.head(won)
         after = games.copy()
         after.loc[rows.index, table.GOALS] = (
-            np.column_stack([rows.home == "LAK", rows.away == "LAK"]) * 1.0
+            np.column_stack([rows.home == "VGK", rows.away == "VGK"]) * 1.0
         )
         after.loc[rows.index, "decided"] = "SO"
-        assert nhl.clinch(after, "LAK").status["LAK"] == status
+        assert nhl.clinch(after, "VGK").status["VGK"] == status
 
 
 def test_nothing_is_certain_early_and_everything_after_the_final():

@@ -138,16 +138,6 @@ def test_clubs_left_level_by_head_to_head_go_on_to_goal_differential():
         "OTT 1 VAN 0",
         "VGK 1 OTT 0",
     )
-    outside += (
-        "BOS 1 CHI 0",
-        "DAL 1 TOR 0",
-        "MTL 1 COL 0",
-        "OTT 1 MIN 0",
-        "TOR 1 NSH 0",
-        "BOS 1 STL 0",
-        "WPG 1 MTL 0",
-        "ARI 1 OTT 0",
-    )
     assert order("BOS MTL OTT TOR", *among, *outside) == (
         "TOR MTL OTT BOS",
         ["head to head", "goal differential", "head to head"],

@@ -142,7 +142,7 @@ def test_unplayed_rows_erase_nothing_and_moved_games_count_once(file):
 
 
 def test_new_results_move_a_running_season_on(file):
-    first_day = table.bundled_games().query("date == '2026-09-29'")
+    first_day = table.bundled_games().query("season == 2027 and date < '2026-09-30'")
     games = nhl.load_games(
         2027,
         results=file(

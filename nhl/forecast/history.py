@@ -53,9 +53,7 @@ def timeline(
                 cache / f"{date:%Y-%m-%d}-{digest(settings, table.fingerprint(known))}.csv"
             )
             if paths[date].exists():
-                odds[date] = pd.read_csv(
-                    paths[date], index_col="team", float_precision="round_trip"
-                )
+                odds[date] = pd.read_csv(paths[date], index_col="team")
     missing = [date for date in dates if date not in odds]
     refits = posteriors(model, games, season, missing, DRAWS, seed)
     for date, draws in bar("Mornings", zip(missing, refits, strict=True), total=len(missing)):

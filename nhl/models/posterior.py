@@ -36,7 +36,7 @@ def unpack(idata: "xr.DataTree", games: pd.DataFrame | None = None) -> tuple[Mod
                 f"The fit is for season {morning.season} on {morning.date:%Y-%m-%d}, and the games for"
                 f" season {cut_at.season} on {cut_at.date:%Y-%m-%d}; fit those games again."
             )
-    posterior, known = (idata[group].to_dataset() for group in ("posterior", "constant_data"))
+    posterior, known = (idata[group].to_dataset() for group in ("posterior", "summaries"))
     values = {
         str(n): v.to_numpy().reshape(-1, *v.shape[2:]) for n, v in posterior.data_vars.items()
     }

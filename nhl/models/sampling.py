@@ -72,10 +72,11 @@ def _to_arviz(density: Density, trace: xr.DataTree, games: pd.DataFrame) -> xr.D
     observed = {
         rv.name: model.rvs_to_values[rv].eval(mode=INTERPRETED) for rv in model.observed_RVs
     }
+    constants = {data.name: data.get_value() for data in model.data_vars}
     dims = {name: list(dims) for name, dims in model.named_vars_to_dims.items()}
     coords = {name: np.array(labels) for name, labels in model.coords.items() if labels is not None}
     idata = az.from_dict(
-        {"posterior": posterior, "observed_data": observed}
+        {"posterior": posterior, "observed_data": observed, "constant_data": constants}
         | ({"log_likelihood": likelihood} if likelihood else {}),
         dims=dims | {"result": ["game_id"]},
         coords=coords | {"game_id": games.game_id.to_numpy()},
@@ -130,7 +131,7 @@ def fit(
         if checks["divergences"].any():
             settings["target_accept"] = CAREFUL_ACCEPT
     summaries = model.summaries(training, morning)
-    idata["constant_data"] = az.dict_to_dataset(summaries, sample_dims=[])
+    idata["summaries"] = az.dict_to_dataset(summaries, sample_dims=[])
     idata["checks"] = checks
     idata.attrs = {
         "model": model.name,

@@ -132,7 +132,7 @@ def plan_season(goals: list[str]) -> Plan:
     )
     season, date = table.morning_of(games)
     teams = list(clubs.alignment(season).index)
-    for name in parameters.keys() & {"team", "home", "away"}:
+    for name in parameters.keys() & {"team", "club", "home", "away"}:
         parameters[name] = clubs.find(parameters[name], teams)
     if "team" in goals and "team" not in parameters:
         raise ForecastError("Name a club, as in make team team=CGY.")

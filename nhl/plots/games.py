@@ -125,7 +125,7 @@ def remaining_games(odds: pd.DataFrame, team: str, ax: Axes | None = None) -> Ax
         )
         ax.bar_label(
             bars,
-            [f"{share:.0%}" * (share > 0.05) for share in view[part]],
+            [f"{share:.0%}" if share > 0.05 else "" for share in view[part]],
             label_type="center",
             color=ink,
             fontsize=9,

@@ -44,7 +44,7 @@ def scoring(games: pd.DataFrame, ax: Axes | None = None) -> Axes:
             smooth[side],
             color=colour,
             linestyle=dashes,
-            marker="o" * (len(smooth) < 10),
+            marker="o" if len(smooth) < 10 else "",
         )
     label_ends(
         ax,

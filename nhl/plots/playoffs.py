@@ -39,17 +39,43 @@ def _box(ax: Axes, x: float, y: float, lines: list[Line], known: bool) -> None:
 
 
 def _real_lines(series: Any, winning: pd.Series) -> list[Line]:
+    sides = (series.home_ice, series.home_ice_wins), (series.other, series.other_wins)
+    if not series.winner:
+        return [(team, str(wins), percent(winning[team]), True) for team, wins in sides]
     return [
-        (
-            team,
-            str(wins),
-            "won" * (series.winner == team) if series.winner else percent(winning[team]),
-            series.winner in ("", team),
-        )
-        for team, wins in (
-            (series.home_ice, series.home_ice_wins),
-            (series.other, series.other_wins),
-        )
+        (team, str(wins), "won" if team == series.winner else "", team == series.winner)
+        for team, wins in sides
+    ]
+
+
+def _likeliest_lines(
+    simulation: Simulation,
+    series: pd.DataFrame,
+    number: int,
+    slot: int,
+    is_fixed: bool,
+    winning: pd.Series,
+) -> list[Line]:
+    """For a series that is not set: the likeliest winners among the clubs that can still feed it."""
+    opening, real = (
+        series[series["round"] == series["round"].min()],
+        series[series["round"] == number],
+    )
+    # In a fixed bracket a box has its own clubs. In a redrawn one, a conference's boxes share theirs.
+    by_conference = rules_of(simulation.morning.season).playoffs != Format.DIVISIONS and number < 4
+    parts = 16 >> number if is_fixed else 2 if by_conference else 1
+    boxes = (16 >> number) // parts
+    feeding = opening[opening.slot * parts // 8 == slot // boxes]
+    pool = {*feeding.home_ice, *feeding.other}
+    if opening["round"].min() == 0:  # 2020's top four joined in round one
+        meets = simulation.opponents.loc[sorted(pool)].sum()
+        pool |= set(meets.index[meets > 0])
+    ranked = winning[sorted(pool - {*real.home_ice, *real.other})].sort_values(
+        ascending=False, kind="stable"
+    )
+    place = len({*range(slot - slot % boxes, slot)} - {*real.slot})
+    return [
+        (team, "", percent(chance), True) for team, chance in ranked.iloc[2 * place :][:2].items()
     ]
 
 
@@ -62,7 +88,6 @@ def bracket(simulation: Simulation, series: pd.DataFrame, ax: Axes | None = None
         series["round"].min(),
         {Format.WILD_CARD: 4, Format.DIVISIONS: 2}.get(playoffs, 0),
     )
-    opening = series[series["round"] == first]
     for number in range(first, 5):
         size, x = 16 >> max(number, 1), number - first
         real = series[series["round"] == number].set_index("slot")
@@ -80,38 +105,14 @@ def bracket(simulation: Simulation, series: pd.DataFrame, ax: Axes | None = None
                 )
             if slot in real.index:
                 _box(ax, x, y, _real_lines(real.loc[slot], reach[number + 1]), known=True)
-                continue
-            # Where the bracket is redrawn, a box has no clubs of its own: it shares its side's.
-            span = 8 // size if number <= last_fixed else 8 if number == 4 or last_fixed else 4
-            boxes = span * size // 8
-            feeding = opening[opening.slot // span == slot // boxes]
-            pool = {*feeding.home_ice, *feeding.other}
-            if first == 0:
-                pool |= _round_robin_clubs(simulation, pool)
-            pool -= {*real.home_ice, *real.other}
-            winning = reach.loc[sorted(pool), number + 1].sort_values(
-                ascending=False, kind="stable"
-            )
-            place = sum(earlier not in real.index for earlier in range(slot // boxes * boxes, slot))
-            likeliest = winning.iloc[2 * place : 2 * place + 2]
-            _box(
-                ax,
-                x,
-                y,
-                [(team, "", percent(chance), True) for team, chance in likeliest.items()],
-                known=False,
-            )
+            else:
+                lines = _likeliest_lines(
+                    simulation, series, number, slot, number <= last_fixed, reach[number + 1]
+                )
+                _box(ax, x, y, lines, known=False)
     ax.set(xlim=(-0.02, 4 - first + BOX_WIDTH + 0.02), ylim=(8, -0.55))
     ax.axis("off")
-    note = (
-        "Games won, and the chance to win that round."
-        + " Dotted boxes list the likeliest winners, not pairings."
-        * (len(series) < 15 + 8 * (first == 0))
-    )
+    note = "Games won, and the chance to win that round."
+    if series["round"].max() < 4:
+        note += " Dotted boxes list the likeliest winners, not pairings."
     return title(ax, "The road to the Cup", note, simulation)
-
-
-def _round_robin_clubs(simulation: Simulation, qualifiers: set[str]) -> set[str]:
-    """2020's top four of the same conferences, who joined in round one."""
-    meets = simulation.opponents.loc[sorted(qualifiers)].sum()
-    return set(meets.index[meets > 0])

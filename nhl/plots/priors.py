@@ -21,7 +21,7 @@ def prior_goals(prior: pd.DataFrame, ax: Axes | None = None) -> Axes:
         else [t for t in (0.1, 1, 10, 100) if edges[0] <= t <= edges[-1]]
     )
     ax.set(xscale="log", xlabel="goals a game, both clubs", ylabel="draws")
-    ax.set_xticks(ticks, [f"{tick:g}" + "+" * (tick == 100) for tick in ticks])
+    ax.set_xticks(ticks, ["100+" if tick == 100 else f"{tick:g}" for tick in ticks])
     ax.minorticks_off()
     return title(ax, "Scoring, by the priors alone", "Shaded: real seasons.", prior)
 

@@ -186,7 +186,7 @@ def series(possible: pd.DataFrame) -> Table:
                 f"in {n}": one[f"{side}_in_{n}"] for n in range(3, 8) if f"{side}_in_{n}" in one
             }
             row = {
-                "series": f"{one['home_ice']} v {one['other']}" * (side == sides[0]),
+                "series": f"{one['home_ice']} v {one['other']}" if side == sides[0] else "",
                 "winner": one[side],
             }
             if "chance" in one:

@@ -80,7 +80,9 @@ def _add(games: pd.DataFrame, rows: pd.DataFrame) -> pd.DataFrame:
     for season, new in rows.sort_values("date").groupby("season"):
         schedule = table.regular_season(games, season)
         late = new.date > schedule.date.max()
-        new = new.assign(game_type=new.game_type.fillna(late.map({True: "P", False: "R"})))
+        new = new.assign(
+            game_type=new.game_type.astype("str").fillna(late.map({True: "P", False: "R"}))
+        )
         regular = new[new.game_type == "R"]
         if schedule.empty:
             numbers = (season - 1) * 1_000_000 + 20_001 + np.arange(len(regular))
