@@ -23,7 +23,11 @@ def compiled[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile a function that allocates nothing; skipping reference counts doubles its speed."""
     usual, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(_CACHE)  # type: ignore[attr-defined]
     try:
-        options = {"_nrt": False, "error_model": "numpy", "fastmath": {"reassoc", "contract"}}
+        options: dict[str, Any] = {
+            "_nrt": False,
+            "error_model": "numpy",
+            "fastmath": {"reassoc", "contract"},
+        }
         return cast(Function, numba.njit(cache=True, nogil=True, **options)(function))
     finally:
         numba.config.CACHE_DIR = usual  # type: ignore[attr-defined]

@@ -2,6 +2,8 @@
 
 from numbers import Integral
 
+LARGEST_COUNT = 10**10
+
 
 class ForecastError(ValueError):
     """A problem that the user can fix, told in one line."""
@@ -17,13 +19,14 @@ def quoted(text: object) -> str:
     return repr(shown if len(shown) <= 80 else shown[:40] + "..." + shown[-37:])
 
 
-def require_count(least: int, most: int = 10**9, **values: object) -> None:
+def require_count(least: int, **values: object) -> None:
     for name, value in values.items():
         if (
             isinstance(value, bool)
             or not isinstance(value, Integral)
-            or not least <= int(value) <= most
+            or not least <= int(value) <= LARGEST_COUNT
         ):
             raise ForecastError(
-                f"{name} must be a whole number from {least} to {most:,}, not {quoted(value)}."
+                f"{name} must be a whole number from {least} to {LARGEST_COUNT:,},"
+                f" not {quoted(value)}."
             )

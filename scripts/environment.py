@@ -40,9 +40,7 @@ def has_everything(extras):
 
 def run(*command):
     if subprocess.call([str(part) for part in command], cwd=str(ROOT), stdout=sys.stderr):
-        sys.exit(
-            "Could not build .venv. It needs pip or venv, and Python 3.12 installed or downloadable."
-        )
+        sys.exit("Could not build .venv. It needs pip or venv, and Python 3.12 to be installed.")
 
 
 def find_uv():

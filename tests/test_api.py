@@ -260,7 +260,8 @@ def test_the_store_names_a_format_that_it_cannot_read(league, tmp_path):
 
 
 def test_format_1_opens(league, tmp_path):
-    header = "game_id,season,game_type,date,home,away,home_goals,away_goals,decided,neutral,no_point,postponed"
+    header = "game_id,season,game_type,date,home,away,home_goals,away_goals,decided"
+    header += ",neutral,no_point,postponed"
     row = "2026020001,2027,R,2026-09-29,CAR,FLA,2,1,OT,0,1,0,20,15,0,1"
     stored = {
         "format": 1,

@@ -63,9 +63,11 @@ def test_a_run_writes_what_is_promised(project, first_run):
     promised = {
         "standings": "team league_rank gp w l otl pts rw row gf ga",
         "ratings": "team attack defence attack_low defence_high",
-        "game_odds": "game_id date home away home_reg home_ot home_so away_so away_ot away_reg home_win",
+        "game_odds": "game_id date home away home_reg home_ot home_so"
+        " away_so away_ot away_reg home_win",
         "today": "game_id home_win",
-        "team_odds": "team points points_low points_high playoffs round2 round3 final cup division presidents",
+        "team_odds": "team points points_low points_high playoffs round2 round3 final"
+        " cup division presidents",
         "timeline": "date team points cup",
     }
     for name, columns in promised.items():

@@ -28,7 +28,8 @@ def test_data_flows_one_way():
 
 
 def test_only_fitting_loads_pymc():
-    script = "import nhl, sys; [getattr(nhl, n) for n in dir(nhl) if n != 'fit']; sys.exit('pymc' in sys.modules)"
+    script = "import nhl, sys; [getattr(nhl, n) for n in dir(nhl) if n != 'fit']"
+    script += "; sys.exit('pymc' in sys.modules)"
     subprocess.run([sys.executable, "-c", script], cwd=ROOT, check=True)
 
 

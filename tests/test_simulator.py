@@ -16,9 +16,18 @@ from nhl.rules.standings import games_left, rounds_reached
 from tests.made_up import Toy, games_from, toy_draws, toy_fit
 
 MORNINGS = [
-    (2008, "preseason"), (2013, "2013-03-01"), (2012, "2012-04-20"), (2018, "preseason"), (2020, "2020-02-01"), (2020, "2020-08-05"),
-    (2021, "2021-03-01"), (2021, "2021-05-17"), (2023, "2023-04-14"), (2023, "2023-05-05"), (2027, "preseason"),
-]  # fmt: skip
+    (2008, "preseason"),
+    (2013, "2013-03-01"),
+    (2012, "2012-04-20"),
+    (2018, "preseason"),
+    (2020, "2020-02-01"),
+    (2020, "2020-08-05"),
+    (2021, "2021-03-01"),
+    (2021, "2021-05-17"),
+    (2023, "2023-04-14"),
+    (2023, "2023-05-05"),
+    (2027, "preseason"),
+]
 
 
 @pytest.mark.parametrize(("season", "as_of"), MORNINGS)

@@ -77,7 +77,8 @@ def outcome_odds(model: Model, draws: Draws, fixtures: pd.DataFrame, seed: int =
 def moneyline(chance: Array) -> Array:
     """The fair American price."""
     with np.errstate(divide="ignore"):
-        return np.where(chance > 0.5, -100 * chance / (1 - chance), 100 * (1 - chance) / chance)
+        against = (1 - chance) / chance
+        return np.asarray(np.where(chance > 0.5, -100 / against, 100 * against))
 
 
 def markets(model: Model, draws: Draws, fixtures: pd.DataFrame, seed: int = SEED) -> pd.DataFrame:

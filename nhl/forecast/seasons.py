@@ -136,5 +136,5 @@ def play_out(
 def simulate(
     games: pd.DataFrame, idata: "xr.DataTree", sims: int = SIMS, seed: int = SEED
 ) -> Simulation:
-    """Plays the rest of the regular season and the playoffs `sims` times, under that year's rules."""
+    """Plays the rest of the season, playoffs included, `sims` times under that year's rules."""
     return play_out(games, *unpack(idata, games), sims, seed, watch=True)

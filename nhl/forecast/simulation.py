@@ -45,7 +45,7 @@ def estimates(tally: Tally) -> tuple[int, Array, Array]:
 
 
 def batch_errors(batches: list[tuple[int, Array, Array]]) -> list[Array]:
-    """Batches differ in their posterior draws as well as their luck, so their scatter holds both."""
+    """Batches differ in posterior draws as well as in luck, so their scatter holds both."""
     sizes, *figures = map(np.array, zip(*batches, strict=True))
     per_batch = 1 / (len(sizes) - 1) if len(sizes) > 1 else np.nan
     means = [np.tensordot(sizes / sizes.sum(), values, axes=1) for values in figures]
@@ -123,7 +123,7 @@ class Simulation:
 
     @cached_property
     def series(self) -> pd.DataFrame:
-        """By possible series: the chance that it is played, and if so, of each way for it to end."""
+        """By possible series: the chance that it is played, and if so, of each ending."""
         rounds, hosts, others = np.nonzero(self.tally.series.any(axis=-1))
         counts = self.tally.series[rounds, hosts, others]
         endings = (counts / counts.sum(axis=1, keepdims=True)).reshape(-1, 2, 4)

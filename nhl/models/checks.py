@@ -10,7 +10,7 @@ from nhl.compiled import Array, in_parallel
 if TYPE_CHECKING:
     import xarray as xr
 
-type Checks = xr.Dataset | xr.DataTree
+type Checks = xr.Dataset | xr.DataTree | xr.DataArray  # the last is how a tree types its groups
 MAX_RHAT, MIN_ESS, MIN_BFMI = 1.01, 400, 0.3
 STRAY_DIVERGENCES = 0.001  # of the draws
 
@@ -38,7 +38,7 @@ def measure(idata: "xr.DataTree") -> "xr.Dataset":
     by_variable = pd.DataFrame.from_dict(
         rows or {"stuck": {"size": 0, "rhat": np.inf, "ess_bulk": 0}}, orient="index"
     )
-    return (
+    measured: xr.Dataset = (
         by_variable.rename_axis("variable")
         .to_xarray()
         .assign(
@@ -47,6 +47,7 @@ def measure(idata: "xr.DataTree") -> "xr.Dataset":
             draws=idata.sample_stats["diverging"].size,
         )
     )
+    return measured
 
 
 def headline(checks: Checks) -> dict[str, float]:

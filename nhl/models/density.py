@@ -26,7 +26,8 @@ INTERPRETED = pytensor.compile.mode.Mode(linker="py", optimizer="minimum_compile
 
 def _hoist_data(outputs: list[Any], inputs: list[Any]) -> list[Any]:
     """Works out once the arrays that depend on the data alone, such as log factorials."""
-    moving, fixed = set(inputs), set()
+    moving: set[Any] = set(inputs)
+    fixed: set[Any] = set()
     for node in pytensor.graph.traversal.toposort(outputs):
         if moving.intersection(node.inputs):
             moving.update(node.outputs)
@@ -46,12 +47,15 @@ def _hoist_data(outputs: list[Any], inputs: list[Any]) -> list[Any]:
 
 
 def _compile(inputs: list[Any], outputs: list[Any]) -> Callable[..., Any]:
-    function = pm.pytensorf.compile(inputs, outputs, mode="NUMBA", on_unused_input="ignore")
+    # With fast maths, fresh and cached code round differently, and one seed would give two fits.
+    with pytensor.config.change_flags(numba__fastmath=False):
+        function = pm.pytensorf.compile(inputs, outputs, mode="NUMBA", on_unused_input="ignore")
     # Calling the Numba function itself, without the GIL, lets chains share a process's cores.
     compiled = function.vm.jit_fn
     compiled.targetoptions["nogil"] = True
     data = [
-        np.require(slot.data, requirements="CW") for slot in function.input_storage[len(inputs) :]
+        np.require(slot.data, requirements=["C", "W"])
+        for slot in function.input_storage[len(inputs) :]
     ]
     return lambda *values: compiled(*values, *data)
 

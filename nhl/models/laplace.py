@@ -30,7 +30,7 @@ class _Laplace:
         nudged = self.point + NUDGE * np.eye(len(self.point))[self.free]
         slopes = np.array([self._evaluate(point, weights)[1] for point in nudged])
         precision: Array = (gradient - slopes)[:, self.free] / NUDGE
-        return (precision + precision.T) / 2
+        return np.asarray((precision + precision.T) / 2)
 
     def climb(self, weights: Array) -> tuple[float, Array]:
         """Moves to the mode by Newton's method. Returns the log evidence and the precision."""

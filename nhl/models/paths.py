@@ -30,9 +30,9 @@ class PathBasis(NamedTuple):
 def shapes(root: Array, information: Array, today: Array, size: int) -> Array:
     """The `size` shapes that best stand for a Gaussian whose covariance is `root @ root.T`.
 
-    They keep the prior of the rows marked `today` exactly, and their posterior too if the data carry
-    just that `information`. The other shapes are those that the data say most about. All are then
-    turned so that their weights are nearly uncorrelated, which is what makes sampling fast.
+    They keep the prior of the rows marked `today` exactly, and their posterior too if the data
+    carry just that `information`. The other shapes are those that the data say most about. All are
+    then turned so that their weights are nearly uncorrelated, which is what makes sampling fast.
     """
     known, latest = root.T @ information @ root, root[today].T
     wanted = [

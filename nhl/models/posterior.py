@@ -33,8 +33,9 @@ def unpack(idata: "xr.DataTree", games: pd.DataFrame | None = None) -> tuple[Mod
         cut_at = table.morning_of(games)
         if cut_at.season != morning.season or cut_at.date < morning.date:
             raise ForecastError(
-                f"The fit is for season {morning.season} on {morning.date:%Y-%m-%d}, and the games for"
-                f" season {cut_at.season} on {cut_at.date:%Y-%m-%d}; fit those games again."
+                f"The fit is for season {morning.season} on {morning.date:%Y-%m-%d}, and the"
+                f" games for season {cut_at.season} on {cut_at.date:%Y-%m-%d};"
+                " fit those games again."
             )
     posterior, known = (idata[group].to_dataset() for group in ("posterior", "summaries"))
     values = {
@@ -48,7 +49,7 @@ def _summary(attack: Array, defence: Array) -> dict[str, Array]:
     """Means and highest-density intervals over the first axis, flattened."""
     from arviz_stats.base import array_stats
 
-    columns = {}
+    columns: dict[str, Array] = {}
     for name, values in ("attack", attack), ("defence", defence), ("strength", attack + defence):
         by_club = values.reshape(len(values), -1)
         low, high = array_stats.hdi(by_club, INTERVAL, axis=0).T

@@ -37,7 +37,7 @@ def _shares(goals: Array, shootout: Array) -> pd.DataFrame:
 
 
 def posterior_check(games: pd.DataFrame, idata: "xr.DataTree", seed: int = SEED) -> pd.DataFrame:
-    """Real shares beside the mean and 90% range of replays, over the fit's last regular-season year."""
+    """Real shares beside the mean and 90% range of replays, over the last year of games."""
     model, draws = unpack(idata, games)
     fitted, _ = model.training_games(games)
     fitted = fitted[

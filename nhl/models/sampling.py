@@ -29,7 +29,8 @@ def _nuts(density: Density, *, draws: int, tune: int, chains: int, **settings: A
         return float(value), gradient
 
     def start(seed: int) -> Array:
-        return density.start + np.random.default_rng(seed).uniform(-0.5, 0.5, len(density.start))
+        jitter = np.random.default_rng(seed).uniform(-0.5, 0.5, len(density.start))
+        return np.asarray(density.start + jitter)
 
     flat = from_pyfunc(
         len(density.start),

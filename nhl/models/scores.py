@@ -4,7 +4,7 @@ Each club scores a Poisson number of goals. Then comes the late game: the club b
 back, and a club still ahead may add one or two into an empty net. A model without a late game is
 plain independent Poisson.
 
-Where a function takes `xp`, that is NumPy or `pytensor.tensor`: PyMC and the filter share one formula.
+An `xp` argument is NumPy or `pytensor.tensor`, so that PyMC and the filter share one formula.
 """
 
 import math
@@ -72,7 +72,7 @@ class Rates:
         late = np.broadcast_to(self.late, (shape[0], math.prod(LATE_SHAPE)))
         full = [v if np.shape(v) == shape else np.broadcast_to(v, shape) for v in each]
         full.append(late.reshape(-1, *LATE_SHAPE))
-        return tuple(np.require(values, float, "CW") for values in full)
+        return tuple(np.require(values, float, ["C", "W"]) for values in full)
 
 
 def routes(goals: Array, empty_net: Array) -> dict[str, Array]:
@@ -259,6 +259,7 @@ def draw_scores(rates: Rates, rng: np.random.Generator) -> Array:
 
 @compiled
 def _fill_scores(home: Array, away: Array, late: Array, streams: Array, scores: Array) -> None:
-    for draw, game in np.ndindex(home.shape):
-        score = draw_score(home[draw, game], away[draw, game], late[draw], streams[draw, game], 2)
-        scores[draw, game, 0], scores[draw, game, 1] = score
+    for draw in range(len(home)):
+        for game, stream in enumerate(streams[draw]):
+            score = draw_score(home[draw, game], away[draw, game], late[draw], stream, 2)
+            scores[draw, game, 0], scores[draw, game, 1] = score

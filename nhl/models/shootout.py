@@ -22,8 +22,8 @@ def overtime_goal(home_rate: Any, away_rate: Any, xp: Any = np) -> Any:
 
 
 class Shootout(Model):
-    r"""This is Tyler Burch's model of 2023, after Baio and Blangiardo. Every club has one attack and
-    one defence, fixed over this regular season. Goals in regulation are Poisson, with the rates
+    r"""This is Tyler Burch's model of 2023, after Baio and Blangiardo. Every club has one attack
+    and one defence, fixed over this regular season. Goals in regulation are Poisson, with the rates
 
     $$\log \lambda_\text{home} = \mu + h + a_\text{home} - d_\text{away}$$
 
@@ -33,8 +33,8 @@ class Shootout(Model):
     learned, from half Cauchy priors.
 
     Overtime is sudden death at the same rates. Its five minutes pass without a goal with chance
-    $\exp(-(\lambda_\text{home} + \lambda_\text{away}) / 12)$, and a goal is shared between the clubs
-    as their rates are. In the playoffs, periods repeat until there is one.
+    $\exp(-(\lambda_\text{home} + \lambda_\text{away}) / 12)$, and a goal is shared between the
+    clubs as their rates are. In the playoffs, periods repeat until there is one.
 
     A shootout is a logistic regression: the home club wins with log odds
     $b + s_\text{home} - s_\text{away}$. Burch has two terms in $b$ and two in each $s$, scoring and

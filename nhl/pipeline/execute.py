@@ -118,6 +118,7 @@ def execute(target: str) -> None:
     if problems:
         rendered = os.path.relpath(folders[RENDERED] / f"{STEPS[target].notebook}.ipynb")
         raise ForecastError(
-            f"The fit failed its checks, so no odds were made: {'; '.join(problems)}. See {rendered}."
+            f"The fit failed its checks, so no odds were made: {'; '.join(problems)}."
+            f" See {rendered}."
         )
     print(f"{target}: done in {time.monotonic() - started:.1f} s", file=sys.stderr, flush=True)

@@ -63,7 +63,7 @@ class Plan:
         )
 
     def prepare(self) -> list[str]:
-        """Withdraws what is out of date, writes each step's orders, and returns the steps to run."""
+        """Withdraws what is out of date, writes orders, and returns the steps to run."""
         receipts = self.folders.receipts()
         wanted = list(dict.fromkeys(step for goal in self.goals for step in self.needs(goal)))
         # A report holds whichever optional notebooks are up to date.
@@ -102,12 +102,10 @@ class Plan:
                 "name": self.folders.name,
                 "step": target,
                 "games": self.games,
-            }
-            orders |= {
                 "key": keys[target],
                 "parameters": self.parameters_of(target),
                 "project": str(project_root()),
-            }  # type: ignore[dict-item]
+            }
             write_text(self.folders.steps / f"{target}.orders", json.dumps(orders, default=str))
         return todo
 

@@ -179,7 +179,7 @@ class Run(Output):
 
     @property
     def afterwards(self) -> pd.DataFrame | None:
-        """All the games of a finished season. For showing beside a forecast, never for making one."""
+        """All of a finished season: for showing beside a forecast, never for making one."""
         return (
             table.cut(self._known, self.season, self._known.date.max() + table.DAY)
             if self._known.attrs["finished"]
@@ -256,7 +256,7 @@ class Run(Output):
         return self.made.beside(".timeline")[DATA] / run_name(None, self.date, self.model.name)[11:]
 
     def changes(self, odds: pd.DataFrame) -> pd.DataFrame:
-        """How each club's odds moved since this model's last earlier morning, biggest move first."""
+        """How each club's odds moved since this model's last earlier morning, biggest first."""
         earlier = {}
         for path in self.made[DATA].parent.glob("*/run.json"):
             facts = json.loads(path.read_text(encoding="utf-8"))

@@ -47,7 +47,7 @@ def _params_file() -> dict[str, Any]:
         ) from error
     if not isinstance(params, dict) or not isinstance(params.get("priors") or {}, dict):
         raise ForecastError(
-            f"{quoted(path.name)} must hold lines of `name: value`, with any priors under `priors:`."
+            f"{quoted(path.name)} must hold lines of `name: value`, with priors under `priors:`."
         )
     valid = {name for step in STEPS.values() for name in step.parameters()} - {*COMMAND_LINE_ONLY}
     for name in params.keys() - valid:
@@ -72,7 +72,9 @@ def _number(value: Any) -> Any:
 def parameters() -> dict[str, Any]:
     """Everything that the user set for the notebooks. The command line wins over the file."""
     names = ("sims", "seed", "team", "seasons", "models", "odds", "results", "as_of", "model")
-    chosen = _params_file() | {name: variable(name) for name in names if variable(name)}
+    chosen: dict[str, Any] = _params_file() | {
+        name: variable(name) for name in names if variable(name)
+    }
     for name in chosen.keys() & LEAST.keys():
         chosen[name] = _number(chosen[name])
         require_count(LEAST[name], **{name: chosen[name]})

@@ -25,6 +25,14 @@ def _points(number: float) -> str:
     return f"{number:.0f} point" + ("" if number == 1 else "s")
 
 
+def what_was_fitted(idata: Any) -> str:
+    facts, sizes, had = idata.attrs, idata.posterior.sizes, "results only, with no shots"
+    if shots := facts["games_with_shots"]:
+        had = f"shots for {shots:,}, empty-net goals for {facts['games_with_empty_net_goals']:,}"
+    chains = f"{sizes['chain']} chains of {sizes['draw']:,} draws"
+    return f"The fit learned from **{facts['games']:,} games** ({had}), in {chains}."
+
+
 def featured_game(
     odds: pd.DataFrame, best: pd.Index, home: str | None, away: str | None
 ) -> tuple[str, str]:
@@ -43,7 +51,8 @@ def favourites(odds: pd.DataFrame, settled: pd.DataFrame) -> str:
     if settled.cup[first] == 1:
         return f"The **{clubs.name(first)}** have won the Cup."
     return (
-        f"The **{clubs.name(first)}** are the likeliest champions, at **{percent(odds.cup[first])}**,"
+        f"The **{clubs.name(first)}** are the likeliest champions,"
+        f" at **{percent(odds.cup[first])}**,"
         f" ahead of the {clubs.name(second)} at {percent(odds.cup[second])}."
     )
 
@@ -53,8 +62,8 @@ def monte_carlo_error(simulation: Simulation) -> str:
     if errors.isna().all(axis=None):
         return f"{text}, too few to estimate their Monte Carlo error."
     return (
-        f"{text}. The Monte Carlo standard error, which counts the finite posterior draws too, is at"
-        f" most {100 * errors[CHANCES].max(axis=None):.2f} percentage points in a chance and"
+        f"{text}. The Monte Carlo standard error, which counts the finite posterior draws too,"
+        f" is at most {100 * errors[CHANCES].max(axis=None):.2f} percentage points in a chance and"
         f" {errors.points.max():.2f} in projected points."
     )
 
@@ -117,13 +126,17 @@ def club_standing(games: pd.DataFrame, team: str) -> str:
         return f"The **{clubs.name(team)}** have yet to play this season."
     return (
         f"The **{clubs.name(team)}** are {row.w}-{row.l}-{row.otl}, with {_points(row.pts)}:"
-        f" {ordinal(row.division_rank)} in the {row.division} and {ordinal(row.league_rank)} in the league."
+        f" {ordinal(row.division_rank)} in the {row.division}"
+        f" and {ordinal(row.league_rank)} in the league."
     )
 
 
 def club_strength(ratings: pd.DataFrame, team: str) -> str:
     place = ratings.rank(ascending=False).loc[team].astype(int).map(ordinal)
-    return f"They rate **{place.strength}** of {len(ratings)}: {place.attack} in attack and {place.defence} in defence."
+    return (
+        f"They rate **{place.strength}** of {len(ratings)}:"
+        f" {place.attack} in attack and {place.defence} in defence."
+    )
 
 
 def club_proof(proof: pd.Series) -> str:
@@ -136,7 +149,10 @@ def club_proof(proof: pd.Series) -> str:
     if not proof.points_left:
         return "Their place now depends on games still to be played."
     offer = f"There are {_points(proof.points_left)} left to play for. "
-    magic = f"Their magic number is **{proof.magic_number:.0f}**: that many more puts them in, whatever else happens."
+    magic = (
+        f"Their magic number is **{proof.magic_number:.0f}**:"
+        " that many more puts them in, whatever else happens."
+    )
     helped = "Even winning them all is not proved to be enough: they could need help."
     tragic = (
         ""

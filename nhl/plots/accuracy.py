@@ -61,7 +61,7 @@ def calibration(rows: pd.DataFrame, model: str, ax: Axes | None = None) -> Axes:
     return title(
         ax,
         f"Calibration of {model}",
-        f"Slope {scores.slope:.2f} \N{PLUS-MINUS SIGN} {scores.slope_se:.2f}; 90% bars. {_span(own)}",
+        f"Slope {scores.slope:.2f} ± {scores.slope_se:.2f}; 90% bars. {_span(own)}",
     )
 
 

@@ -30,7 +30,7 @@ STRIP = 0.86  # of a row
 
 
 def _strips(ax: Axes, lines: pd.DataFrame) -> str:
-    """A strip for each club: chances cross too often to share one axis. Returns how to read them."""
+    """A strip for each club: chances cross too often to share an axis. Returns their key."""
     full = next(top for top in (0.25, 0.5, 1) if lines.max(axis=None) <= top)
     for row, team in zip(club_rows(ax, lines.columns), lines, strict=True):
         floor = row + STRIP / 2

@@ -83,7 +83,7 @@ def home_wins(games: pd.DataFrame, ax: Axes | None = None) -> Axes:
             textcoords="offset points",
             ha="center",
             color=INK,
-        )  # type: ignore[arg-type]
+        )
     ax.axvline(0.5, color=GREY, linestyle=":")
     ax.set(ylim=(len(names) - 0.5, -0.8), xlabel="share of games won by the home club")
     as_percent(ax.xaxis)

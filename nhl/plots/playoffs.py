@@ -56,12 +56,12 @@ def _likeliest_lines(
     is_fixed: bool,
     winning: pd.Series,
 ) -> list[Line]:
-    """For a series that is not set: the likeliest winners among the clubs that can still feed it."""
+    """For a series that is not set: the likeliest winners among the clubs that can feed it."""
     opening, real = (
         series[series["round"] == series["round"].min()],
         series[series["round"] == number],
     )
-    # In a fixed bracket a box has its own clubs. In a redrawn one, a conference's boxes share theirs.
+    # In a fixed bracket a box has its own clubs. In a redrawn one, boxes share them.
     by_conference = rules_of(simulation.morning.season).playoffs != Format.DIVISIONS and number < 4
     parts = 16 >> number if is_fixed else 2 if by_conference else 1
     boxes = (16 >> number) // parts

@@ -29,7 +29,7 @@ def prior_goals(prior: pd.DataFrame, ax: Axes | None = None) -> Axes:
 @styled
 def prior_mismatch(prior: pd.DataFrame, ax: Axes | None = None) -> Axes:
     ax = axes(ax)
-    ax.hist(prior.home_share, 40, (0, 1), color=BLUE)
+    ax.hist(prior.home_share, bins=40, range=(0, 1), color=BLUE)
     ax.set_xlabel("home club's share of the expected goals")
     as_percent(ax.xaxis)
     return title(ax, "One game, by the priors alone", "50% is an even game.", prior)

@@ -75,7 +75,7 @@ def points(simulation: Simulation, final: pd.Series | None = None, ax: Axes | No
     """Projected points with their 90% ranges; `final` marks how each club really finished."""
     ax, rows = axes(ax, 7.6), simulation.odds.sort_values("points", ascending=False)
     heights, colours = club_rows(ax, rows.index), [club_colour(team) for team in rows.index]
-    ax.hlines(heights, rows.points_low, rows.points_high, colours, linewidth=4, alpha=0.55)  # type: ignore[arg-type]
+    ax.hlines(heights, rows.points_low, rows.points_high, colours, linewidth=4, alpha=0.55)
     ax.scatter(rows.points, heights, 30, colours, zorder=3)
     if final is not None:
         ax.scatter(

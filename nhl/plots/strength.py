@@ -37,7 +37,7 @@ def intervals(ratings: pd.DataFrame, what: str = "strength", ax: Axes | None = N
     ax, rows = axes(ax, 7), ratings.sort_values(what, ascending=False)
     heights, colours = club_rows(ax, rows.index), [club_colour(team) for team in rows.index]
     ax.axvline(0, color=GREY, linewidth=0.8)
-    ax.hlines(heights, rows[f"{what}_low"], rows[f"{what}_high"], colours, linewidth=2.5)  # type: ignore[arg-type]
+    ax.hlines(heights, rows[f"{what}_low"], rows[f"{what}_high"], colours, linewidth=2.5)
     ax.scatter(rows[what], heights, 28, "white", edgecolors=colours, linewidths=1.5, zorder=3)
     ax.set_xlabel("log goal rate; +0.1 is about 10% better")
     ax.grid(axis="x")
@@ -150,7 +150,7 @@ def strength_history(
 
 @styled
 def replays(check: pd.DataFrame, what: str, ax: Axes | None = None) -> Axes:
-    """Real shares of "goals", "margin" or "ending", against the model's replays of the same games."""
+    """Real shares of "goals", "margin" or "ending", against the model's replays."""
     ax, rows = axes(ax, 3), check.loc[what]
     ax.bar(rows.index, rows.real, color=PALE, edgecolor=GREY, linewidth=0.5, label="real")
     ax.vlines(rows.index, rows.low, rows.high, INK)

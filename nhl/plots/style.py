@@ -9,7 +9,7 @@ import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.colors import to_rgb
+from matplotlib.colors import to_hex, to_rgb
 
 from nhl.games import calendar, clubs
 
@@ -129,10 +129,10 @@ def date_ticks(ax: Axes, dates: pd.Index) -> None:
     ax.set_xticks(ticks, labels, fontsize=9.5)
 
 
-def club_colour(team: str) -> tuple[float, ...]:
+def club_colour(team: str) -> str:
     """The club's colour, darkened if it would be faint on white."""
     colour = np.array(to_rgb(clubs.colour(team)))
-    return tuple(colour * min(1, 0.55 / (colour @ [0.3, 0.59, 0.11])))
+    return to_hex(colour * min(1, 0.55 / (colour @ [0.3, 0.59, 0.11])))
 
 
 def club_rows(ax: Axes, teams: pd.Index) -> Any:

@@ -37,7 +37,7 @@ def new_field(league: League) -> Field:
     for group in league.division, league.conference, league.conference:
         rows = group.max() + 2
         groups += [np.zeros((rows, size), dtype=np.int64), np.zeros(rows, dtype=np.int64)]
-    return Field(*groups, *np.zeros((3, size), dtype=np.int64), np.zeros(16, dtype=np.int64))
+    return Field(*groups, *(np.zeros(length, dtype=np.int64) for length in (size, size, size, 16)))
 
 
 @compiled
@@ -95,10 +95,12 @@ def seed_field(league: League, table: Table, largest_tie: int, field: Field) -> 
     elif league.playoffs == Format.RESEEDED:
         _seed_reseeded(league, table, largest_tie, field)
     elif league.playoffs == Format.DIVISIONS:
-        for division, seed in np.ndindex(4, 4):
+        for club_place in range(16):
+            division, seed = divmod(club_place, 4)
             _seed(field, field.divisions[division, seed], seed, 4 * division + (0, 2, 3, 1)[seed])
     else:
-        for side, seed in np.ndindex(2, 12):
+        for club_place in range(24):
+            side, seed = divmod(club_place, 12)
             slot = 8 * side + seed - 4 if seed >= 4 else -1
             _seed(field, field.conferences[side, seed], seed, slot)
 

@@ -74,7 +74,7 @@ class Race:
         return int(2 * self.left[club].sum())
 
     def _rivals(self, club: int) -> tuple[Array, Array]:
-        """The clubs that it competes with, and which of them are in each division, its own first."""
+        """The clubs that it competes with, and which are in each division, its own first."""
         league = self.league
         group = league.division if league.playoffs == Format.DIVISIONS else league.conference
         rivals = np.flatnonzero((group == group[club]) & (np.arange(len(group)) != club))
@@ -105,8 +105,8 @@ class Race:
             self.left[np.ix_(rivals, involved)].sum(axis=1)[:, None] * self.winner_gets[REGULATION]
         )
         low, high = (0 * most, most) if aim == MISS else (-most, 0 * most)
-        # A rival gets past at step k by matching the club before k and beating it there. At the last
-        # step, matching is enough. `needs` is rival by k by step, in gains times `aim`.
+        # A rival gets past at step k by matching the club before k and beating it there. At the
+        # last step, matching is enough. `needs` is rival by k by step, in gains times `aim`.
         size = start.shape[1]
         gap = aim * (self._own_finish(club, points, aim) - start)[:, None] + np.diag(
             np.arange(size) < size - 1
@@ -145,7 +145,7 @@ class Race:
 
         gains, in_pair, meetings = self._results(aim, club, rivals)
         size, each = needs.shape[1], np.eye(len(rivals))
-        # The other unknowns are 0 or 1: the step at which each rival gets past, and the pattern met.
+        # The other unknowns are 0 or 1: each rival's step for getting past, and the pattern met.
         widths = gains.shape[-1], len(rivals) * size, len(patterns)
 
         def rows(

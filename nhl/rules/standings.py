@@ -181,7 +181,7 @@ def playoff_games_left(games: pd.DataFrame) -> pd.DataFrame:
 
 
 def rounds_reached(games: pd.DataFrame) -> pd.DataFrame:
-    """By club, for rounds 1 to 4 and the Cup (5): 1 if reached, 0 if it cannot be, otherwise NaN."""
+    """By club, for rounds 1 to 4 and the Cup (5): 1 if reached, 0 if it cannot be, else NaN."""
     table, played = standings(games), series(games)
     reached = pd.DataFrame(np.nan, index=table.index, columns=range(1, 6))
     if not played.empty:

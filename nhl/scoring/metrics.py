@@ -67,7 +67,7 @@ def calibration(rows: pd.DataFrame) -> pd.DataFrame:
 
 
 def margins(rows: pd.DataFrame) -> pd.DataFrame:
-    """The forecast share of each regulation margin, beside the real one. A margin of 0 is overtime."""
+    """The forecast share of each regulation margin, beside the real one. 0 is overtime."""
     modelled = (
         rows.dropna(subset=MARGINS).groupby("model", sort=False)[["overtime", *MARGINS]].mean()
     )

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -161,9 +162,7 @@ def _parse(cells: pd.DataFrame) -> pd.DataFrame:
     for season, rows in cells.groupby(games.season):
         members = list(clubs.alignment(max(season, table.bundled_games().season.min())).index)
         for side in "home", "away":
-            found = convert(
-                rows[side], lambda text, among=members: clubs.find(text, among), "a club"
-            )  # type: ignore[misc]
+            found = convert(rows[side], partial(clubs.find, among=members), "a club")
             if found.isna().any():
                 raise ForecastError(f"row {found.isna().idxmax()}: the {side} club is missing")
             games.loc[rows.index, side] = found

@@ -1,0 +1,59 @@
+"""Stopwatches, which print a line as each measurement ends."""
+
+import os
+import subprocess
+import tempfile
+import time
+from collections.abc import Callable
+from typing import Any
+
+import psutil
+
+
+def report(label: str, figure: str) -> None:
+    print(f"  {label:<66}{figure}", flush=True)
+
+
+def call(label: str, work: Callable[[], Any]) -> tuple[Any, float]:
+    """Times the first call and a second one; a slow call is made only once."""
+    times: list[float] = []
+    while len(times) < 2 and sum(times) < 8:
+        started = time.perf_counter()
+        result = work()
+        times.append(time.perf_counter() - started)
+    report(label, ", then ".join(f"{seconds:.2f} s" for seconds in times))
+    return result, times[-1]
+
+
+def _memory(process: psutil.Process) -> int:
+    try:
+        return sum(one.memory_info().rss for one in [process, *process.children(recursive=True)])
+    except psutil.Error:  # one of them has just ended
+        return 0
+
+
+def command(
+    label: str, *words: object, cwd: object = None, **environment: str
+) -> tuple[str, float]:
+    """Times a whole process, and watches the summed memory of it and its children."""
+    inherited = {name: value for name, value in os.environ.items() if "MAKE" not in name}
+    with tempfile.TemporaryFile("w+") as out, tempfile.TemporaryFile("w+") as errors:
+        started, peak = time.perf_counter(), 0
+        running = subprocess.Popen(
+            list(map(str, words)), cwd=cwd, env=inherited | environment, stdout=out, stderr=errors
+        )
+        process = psutil.Process(running.pid)
+        while True:
+            try:
+                running.wait(0.25)
+                break
+            except subprocess.TimeoutExpired:
+                peak = max(peak, _memory(process))
+        seconds = time.perf_counter() - started
+        for stream in out, errors:
+            stream.seek(0)
+        if running.returncode:
+            raise SystemExit(f"{label} failed:\n{errors.read()}")
+        if label:
+            report(label, f"{seconds:.2f} s" + (f", {peak / 1e9:.2f} GB" if seconds > 2 else ""))
+        return out.read(), seconds
