@@ -30,3 +30,8 @@ def require_count(least: int, **values: object) -> None:
                 f"{name} must be a whole number from {least} to {LARGEST_COUNT:,},"
                 f" not {quoted(value)}."
             )
+
+
+def require_kind(value: object, kind: type, wanted: str) -> None:
+    if not isinstance(value, kind):
+        raise ForecastError(f"Expected {wanted}, not a {type(value).__name__}.")

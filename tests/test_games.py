@@ -5,6 +5,7 @@ import pytest
 import nhl
 from nhl.games import calendar, clubs, table
 from nhl.games.table import Morning
+from nhl.games.vetting import vetted
 from nhl.models.base import prepare
 from tests.made_up import games_from
 
@@ -96,3 +97,33 @@ def test_finding_clubs():
         clubs.find("Calgery", teams)
     with pytest.raises(nhl.ForecastError, match="not in the league"):
         clubs.find("Kraken", teams)
+
+
+def test_a_table_read_back_from_a_file_gives_the_same_standings(tmp_path):
+    games = nhl.load_games(2019, "2019-01-01")
+    games.drop(columns=["no_point", "postponed"]).assign(mine=1).to_csv(tmp_path / "games.csv")
+    again = pd.read_csv(tmp_path / "games.csv", index_col="game_id")
+    assert nhl.standings(again).equals(nhl.standings(games))
+    assert (vetted(again).mine == 1).all()
+
+
+@pytest.mark.parametrize(
+    ("edit", "message"),
+    [
+        (lambda games: games.dropna(subset="home_goals"), "lacks 660 games"),
+        (lambda games: pd.concat([games, games]), "listed twice"),
+        (lambda games: games.assign(decided=games.decided.str.lower()), "not REG, OT or SO"),
+        (lambda games: games.fillna({"home_goals": 3, "away_goals": 1}), "has no ending"),
+        (lambda games: games.drop(columns="date"), "no column date"),
+        (lambda games: 2019, "Expected a games table"),
+    ],
+)
+def test_an_edited_table_cannot_give_a_false_proof(edit, message):
+    with pytest.raises(nhl.ForecastError, match=message):
+        nhl.clinch(edit(nhl.load_games(2019, "2019-01-01")))
+
+
+def test_blanking_results_by_hand_turns_the_clock_back():
+    games = nhl.load_games(2019, "playoffs")
+    games.loc[games.date >= "2019-01-01", [*table.GOALS, "decided"]] = [np.nan, np.nan, ""]
+    assert table.morning_of(games).date == pd.Timestamp("2019-01-01")

@@ -11,7 +11,7 @@ import nhl
 from nhl.forecast.odds import outcome_odds, remaining_games
 from nhl.forecast.replay import posteriors
 from nhl.games import table
-from nhl.models import Dynamic, Fixtures, checks, effects, scores, teams_of
+from nhl.models import Dynamic, Fixtures, Pairwise, checks, effects, scores, teams_of
 from nhl.models import filter as kalman
 from nhl.models.base import prepare
 from nhl.models.density import INTERPRETED
@@ -331,3 +331,18 @@ def test_each_check_can_fail(spoil, problem):
     assert problems() == ""
     spoil(x, stats)
     assert problem in problems()
+
+
+def test_subclasses_change_priors_and_lose_fast_refits_that_would_be_wrong():
+    class Forgetful(Dynamic):
+        control_keep = 0.1
+
+        def select(self, games, morning):
+            return table.played(games).tail(300)
+
+    class Rebuilt(Pairwise):
+        def build(self, games, morning):
+            return super().build(games, morning)
+
+    assert Forgetful().priors == Dynamic().priors | {"control_keep": 0.1}
+    assert Forgetful().refit(None, [], 10, 0) is None and Rebuilt().refit(None, [], 10, 0) is None

@@ -42,6 +42,13 @@ def test_the_rules_give_every_real_playoff_game(season):
         )
 
 
+def test_the_round_robin_of_2020_and_the_overlap_of_2021():
+    real = whole(2020)[table.is_round_robin(whole(2020))].set_index("game_id")[["home", "away"]]
+    left = playoff_games_left(nhl.load_games(2020, "playoffs")).set_index("game_id")
+    assert left.loc[real.index, ["home", "away"]].equals(real)
+    assert len(nhl.series(nhl.load_games(2021, "2021-05-18"))) == 8
+
+
 def test_independent_tables_series_and_ties(shared):
     for season, official in pd.read_csv(shared / "data/standings.csv").groupby("season"):
         ours, official = nhl.standings(whole(season)), official.set_index("team")

@@ -9,6 +9,7 @@ from nhl.files import PACKAGE, digest, digest_files, write_text
 from nhl.forecast.replay import posteriors
 from nhl.forecast.seasons import play_out
 from nhl.games import table
+from nhl.games.vetting import vetted
 from nhl.models import ModelChoice, get_model
 from nhl.models.base import SEED, code_digest
 from nhl.progress import bar
@@ -23,13 +24,14 @@ def timeline(
     *,
     sims: int = SIMS,
     seed: int = SEED,
-    cache: Path | None = None,
+    cache: str | Path | None = None,
 ) -> pd.DataFrame:
     """The columns of `Simulation.odds` for each morning from opening day to where `games` is cut.
 
     With a `cache` folder, a morning is worked out again only if its games, the settings or the code
     have changed.
     """
+    games, cache = vetted(games, whole_schedule=True), Path(cache) if cache else None
     model, (season, last) = get_model(model), table.morning_of(games)
     own = games[games.season == season]
     opening = own.date.min()

@@ -8,6 +8,7 @@ import pandas as pd
 from nhl.compiled import Array, in_parallel
 from nhl.errors import ForecastError
 from nhl.games import clubs, table
+from nhl.games.vetting import vetted
 from nhl.models import scores
 from nhl.models.base import SEED, Draws, Fixtures, Model, prepare, teams_of
 from nhl.models.posterior import unpack
@@ -121,6 +122,7 @@ def game_odds(games: pd.DataFrame, idata: "xr.DataTree", seed: int = SEED) -> pd
     In the playoffs these are the games of the series that are set. A game has no date if it is
     postponed, or if knowing the date would give away how a series went.
     """
+    games = vetted(games, whole_schedule=True)
     model, draws = unpack(idata, games)
     left = remaining_games(games, draws)
     odds = markets(model, draws, left, seed).drop(columns=["margin_1", "margin_2", "margin_3"])
@@ -138,7 +140,7 @@ def _fixture(draws: Draws, home: str, away: str, neutral: bool, playoff: bool) -
         raise ForecastError(f"The {clubs.name(home)} cannot play themselves.")
     game = {
         "game_id": 111,
-        "game_type": "RP"[playoff],
+        "game_type": "P" if playoff else "R",
         "home": home,
         "away": away,
         "fresher": 0.0,

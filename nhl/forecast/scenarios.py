@@ -11,6 +11,7 @@ from nhl.errors import ForecastError, quoted
 from nhl.forecast.seasons import Constraints, play_out
 from nhl.forecast.simulation import ROUNDS
 from nhl.games import clubs, table
+from nhl.games.vetting import vetted
 from nhl.models.base import SEED, teams_of
 from nhl.models.posterior import unpack
 from nhl.rules import standings
@@ -26,8 +27,8 @@ ENDINGS = {"": [0, 1, 2], "REG": [0], "OT": [1], "SO": [2]}  # as the home club'
 type Winner = str | tuple[str, str]
 
 
-def _listed(teams: str | Iterable[str]) -> list[str]:
-    return [teams] if isinstance(teams, str) else list(teams)
+def _listed(teams: str | Iterable[str] | None) -> list[str]:
+    return [teams] if isinstance(teams, str) else list(() if teams is None else teams)
 
 
 def _winner(game: pd.Series, winner: Winner, teams: list[str]) -> tuple[str, str]:
@@ -37,6 +38,8 @@ def _winner(game: pd.Series, winner: Winner, teams: list[str]) -> tuple[str, str
         raise ForecastError(
             f"Game {game.game_id} is {game.away} at {game.home}; {team} is not in it."
         )
+    if ending and game.game_type == "P":
+        raise ForecastError("For a playoff game, name only the winner.")
     if ending.upper() not in ENDINGS:
         raise ForecastError(f"A game ends in REG, OT or SO, not {quoted(ending)}.")
     return team, ending.upper()
@@ -83,12 +86,25 @@ def _series_wins(
         standings.series(games).query("winner == ''"),
         standings.playoff_games_left(games),
     )
+    for pair, score in scores.items():
+        codes = [clubs.find(name, teams) for name in pair]
+        rounds = live["round"][live.home_ice.isin(codes) & live.other.isin(codes)]
+        if rounds.empty:
+            raise ForecastError(f"{codes[0]} and {codes[1]} are not in an unfinished series.")
+        needed, (first, second) = standings.wins_needed(rounds.iloc[0]), map(teams.index, codes)
+        if np.shape(score) != (2,):
+            raise ForecastError(f"Give a series score as two numbers, not {quoted(score)}.")
+        if not set(score) <= set(range(needed + 1)) or min(score) == needed:
+            raise ForecastError(f"A series to {needed} wins cannot stand at {score[0]}-{score[1]}.")
+        wins[first, second], wins[second, first] = score
     for game_id in sorted(results):
-        game = coming[(coming.game_id == game_id) & ~table.is_round_robin(coming)].squeeze(axis=0)
+        game = coming[coming.game_id == game_id].squeeze(axis=0)
         if game.empty:
             raise ForecastError(
                 f"Game {quoted(game_id)} is not one still to play; see nhl.game_odds for ids."
             )
+        if game_id in {*coming.game_id[table.is_round_robin(coming)]}:
+            raise ForecastError("Results of the 2020 round robin cannot be fixed.")
         team = _winner(game, results[game_id], teams)[0]
         winner, loser = (
             teams.index(team),
@@ -102,15 +118,6 @@ def _series_wins(
                 f"Game {game_id} is not next in its series; fix the series score instead."
             )
         wins[winner, loser] += 1
-    for pair, score in scores.items():
-        codes = [clubs.find(name, teams) for name in pair]
-        rounds = live["round"][live.home_ice.isin(codes) & live.other.isin(codes)]
-        if rounds.empty:
-            raise ForecastError(f"{codes[0]} and {codes[1]} are not in an unfinished series.")
-        needed, (first, second) = standings.wins_needed(rounds.iloc[0]), map(teams.index, codes)
-        if not set(score) <= set(range(needed + 1)) or min(score) == needed:
-            raise ForecastError(f"A series to {needed} wins cannot stand at {score[0]}-{score[1]}.")
-        wins[first, second], wins[second, first] = score
     return wins
 
 
@@ -119,8 +126,8 @@ def what_if(
     idata: "xr.DataTree",
     *,
     results: Mapping[int, Winner] | None = None,
-    wins_out: str | Iterable[str] = (),
-    loses_out: str | Iterable[str] = (),
+    wins_out: str | Iterable[str] | None = None,
+    loses_out: str | Iterable[str] | None = None,
     series: Mapping[tuple[str, str], tuple[int, int]] | None = None,
     shift: Mapping[str, float] | None = None,
     sims: int = 100_000,
@@ -135,12 +142,17 @@ def what_if(
 
     Fixed results change the standings, not what the model thinks of the clubs.
     """
+    games = vetted(games, whole_schedule=True)
     model, draws = unpack(idata, games)
     draws, teams, left = (
         draws.thinned(MOST_DRAWS),
         teams_of(draws.morning.season),
         standings.games_left(games),
     )
+    if not all(str(game_id).isdigit() for game_id in results or {}):
+        raise ForecastError(
+            'results go by game id, as {2022021200: "CGY"}; see nhl.game_odds for ids.'
+        )
     results = {int(game_id): winner for game_id, winner in (results or {}).items()}
     streaks = [(team, True) for team in _listed(wins_out)] + [
         (team, False) for team in _listed(loses_out)

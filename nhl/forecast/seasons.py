@@ -12,6 +12,7 @@ from nhl.forecast import kernel
 from nhl.forecast.odds import checked_rates, remaining_games
 from nhl.forecast.simulation import Simulation, batch_errors, estimates
 from nhl.games import table
+from nhl.games.vetting import vetted
 from nhl.models import scores
 from nhl.models.base import SEED, Draws, Fixtures, Model, prepare
 from nhl.models.posterior import unpack
@@ -137,4 +138,5 @@ def simulate(
     games: pd.DataFrame, idata: "xr.DataTree", sims: int = SIMS, seed: int = SEED
 ) -> Simulation:
     """Plays the rest of the season, playoffs included, `sims` times under that year's rules."""
+    games = vetted(games, whole_schedule=True)
     return play_out(games, *unpack(idata, games), sims, seed, watch=True)

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from nhl.compiled import Array
-from nhl.errors import ForecastError
+from nhl.errors import ForecastError, require_kind
 from nhl.files import replacing
 from nhl.forecast.kernel import AWAY_WIN, HOME_WIN, Tally
 from nhl.games import clubs
@@ -202,6 +202,7 @@ def games_that_matter(simulation: Simulation, team: str | None = None) -> pd.Dat
     Monte Carlo error. For the league, swings are summed over the clubs that a home win helps.
     For one `team`, `root_for` names the side that its fans should want.
     """
+    require_kind(simulation, Simulation, "the result of nhl.simulate")
     tally, teams = simulation.tally, simulation.teams
     games = simulation.watched.drop(columns="game_type")
     games = games.assign(home_win=tally.watched[:, :3].sum(axis=1) / simulation.sims)
@@ -231,6 +232,7 @@ def draft_odds(simulation: Simulation) -> pd.DataFrame:
 
     Traded picks and the limit of two lottery wins in five years are left out.
     """
+    require_kind(simulation, Simulation, "the result of nhl.simulate")
     if not rules_of(simulation.morning.season).present_lottery:
         raise ForecastError("The present draft lottery applies from season 2022 on.")
     if len(simulation.teams) - 16 != len(lottery.FIRST_DRAW):

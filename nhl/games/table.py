@@ -105,6 +105,9 @@ def faults(games: pd.DataFrame) -> dict[str, pd.Series]:
         "the same game is listed twice": games.duplicated(["date", "home", "away"])
         & ~games.postponed
         | games.game_id.duplicated() & games.game_id.notna(),
+        "the game type is not R or P": ~games.game_type.isin(["R", "P"]) & games.game_type.notna(),
+        "the ending is not REG, OT or SO": ~games.decided.isin(["", "REG", "OT", "SO"]),
+        "a score has no ending": ~final & games[GOALS].notna().any(axis=1),
         "a final game lacks a score": final & margin.isna(),
         "a count is negative or not whole": ((counts < 0) | (counts % 1 > 0)).any(axis=1),
         f"a club has over {MOST_GOALS} goals": (games[GOALS] > MOST_GOALS).any(axis=1),
@@ -149,7 +152,11 @@ def morning_of(games: pd.DataFrame) -> Morning:
         raise ForecastError("The games table is empty; start from nhl.load_games(season).")
     season = int(games.season.max())
     stated = pd.Timestamp(games.attrs.get("as_of") or games.date[games.season == season].min())
-    last_result = games.date[games.decided != ""].max()
+    final = games.decided != ""
+    stated = min(
+        stated, games.date[~final & ~games.postponed].min()
+    )  # results may have been blanked
+    last_result = games.date[final].max()
     return Morning(season, stated if pd.isna(last_result) else max(stated, last_result + DAY))
 
 

@@ -4,8 +4,9 @@ A model builds a PyMC model from games. For draws of its posterior and some fixt
 `Rates`. The simulator and the backtest know nothing else of it.
 """
 
-import inspect
 import json
+import marshal
+import sys
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -19,6 +20,7 @@ from nhl.errors import ForecastError, quoted
 from nhl.files import PACKAGE, digest, digest_files
 from nhl.games import calendar, clubs, table
 from nhl.games.table import Morning
+from nhl.games.vetting import vetted
 from nhl.models.scores import Rates
 
 if TYPE_CHECKING:
@@ -120,9 +122,15 @@ class Model:
             cls.name = f"my_{cls.name}"  # or its fits would pass for the built-in model's
         if {"build", "select"} & set(vars(cls)) and "spreads" not in vars(cls):
             cls.spreads = ()  # the parent's promise need not hold for another model
+        # A subclass changes a prior by listing it in `defaults`, or by an attribute of that name.
+        inherited: dict[str, Any] = getattr(super(cls, cls), "defaults", {})
+        cls.defaults = (
+            inherited | cls.defaults | {n: v for n, v in vars(cls).items() if n in inherited}
+        )
         MODELS[cls.name] = cls
 
     def __init__(self, **priors: Any) -> None:
+        priors = {n: v.item() if isinstance(v, np.generic) else v for n, v in priors.items()}
         for name, value in priors.items():
             if name not in self.defaults:
                 valid = ", ".join(self.defaults) or "none"
@@ -136,6 +144,8 @@ class Model:
             return
         if not isinstance(value, int | float) or not np.isfinite(value):
             raise ForecastError(f"The prior {name} must be a number, not {quoted(value)}.")
+        if name.endswith("_keep") and not 0 <= value <= 1:
+            raise ForecastError(f"The prior {name} is a share from 0 to 1, not {value}.")
         if name.endswith(("_sd", "_scale", "_days")) and value <= 0:
             raise ForecastError(f"The prior {name} must be above zero, not {value}.")
 
@@ -196,6 +206,7 @@ class Model:
 
     def training_games(self, games: pd.DataFrame) -> tuple[pd.DataFrame, Morning]:
         """The selected games of a cut table, or a refusal if they are too few."""
+        games = vetted(games)
         morning = table.morning_of(games)
         selected = self.select(prepare(games, morning), morning)
         if len(selected) < self.fewest_games:
@@ -209,17 +220,16 @@ class Model:
 
 def code_digest(model: Model) -> str:
     """Changes whenever the code behind a fit of this model does."""
-    shared = digest_files([*(PACKAGE / "models").glob("*.py"), *filter(None, [model.file])])
-    # A class typed into a notebook has no file, but its methods have code.
-    typed = [vars(cls) for cls in type(model).__mro__ if cls.__module__ == "__main__"]
-    return digest(
-        shared,
-        [
-            inspect.getsource(m) if inspect.isfunction(m) else repr(m)
-            for own in typed
-            for m in own.values()
-        ],
-    )
+    files, typed = {*(PACKAGE / "models").glob("*.py"), *filter(None, [model.file])}, []
+    for cls in type(model).__mro__[:-1]:
+        if path := getattr(sys.modules.get(cls.__module__), "__file__", None):
+            files.add(Path(path))
+        elif not model.file:  # typed into a notebook
+            typed += [
+                marshal.dumps(v.__code__) if hasattr(v, "__code__") else repr(v)
+                for v in vars(cls).values()
+            ]
+    return digest(digest_files(files), typed)
 
 
 def normal_draws(mean: Array, covariance: Array, size: int, seed: Sequence[int]) -> Array:

@@ -201,6 +201,6 @@ class Dynamic(Model):
     def refit(
         self, games: pd.DataFrame, mornings: Sequence[Morning], size: int, seed: int
     ) -> Iterator[Draws] | None:
-        # The filter follows this `build`; a subclass with another one is not the same model.
-        same_model = type(self).build is Dynamic.build
+        # The filter follows these two methods; a subclass with others is not the same model.
+        same_model = (type(self).build, type(self).select) == (Dynamic.build, Dynamic.select)
         return filtered(games, mornings, self.priors, size, seed) if same_model else None

@@ -8,7 +8,7 @@ import pandas as pd
 
 from nhl.compiled import Array
 from nhl.errors import ForecastError
-from nhl.games import calendar, clubs, table
+from nhl.games import calendar, clubs, store, table
 from nhl.games.table import Morning
 from nhl.models import MODELS, get_model
 from nhl.models.base import Draws, Model, teams_of
@@ -73,7 +73,8 @@ def rating_history(idata: "xr.DataTree") -> pd.DataFrame:
     model, draws = unpack(idata)
     draws = draws.thinned(1000)
     days, attack, defence = model.history(draws) or (np.zeros(1), draws["attack"], draws["defence"])
-    dates = draws.morning.date + pd.to_timedelta(np.round(days), unit="D")
+    opening = store.read(draws.morning.season).games.date.min()  # nothing drifts before it
+    dates = max(draws.morning.date, opening) + pd.to_timedelta(np.round(days), unit="D")
     index = pd.MultiIndex.from_product(
         [dates, teams_of(draws.morning.season)], names=["date", "team"]
     )

@@ -20,6 +20,7 @@ from nhl.errors import ForecastError
 from nhl.files import digest, project_root, replacing, write_text
 from nhl.forecast.simulation import Simulation
 from nhl.games import calendar, table
+from nhl.games.vetting import vetted
 from nhl.models import Model, ModelChoice, checks, get_model
 from nhl.models.base import SEED, code_digest
 from nhl.pipeline.folders import DATA, FIGURES, Folders, run_name
@@ -165,7 +166,7 @@ class Run(Output):
         return self._loaded.copy()
 
     def save_games(self, games: pd.DataFrame) -> None:
-        table.check(games, lambda row: f"Game {games.game_id[row]}")
+        games = vetted(games, whole_schedule=True)
         write_text(self.writes[DATA] / "games.csv", table.to_csv(games))
         self._label("games.csv", self._source)
 

@@ -15,6 +15,8 @@ import pandas as pd
 
 from nhl.compiled import Array, in_parallel
 from nhl.games import clubs
+from nhl.games.vetting import vetted
+from nhl.progress import bar
 from nhl.rules import standings
 from nhl.rules.eras import Format, Step
 from nhl.rules.league import HOME_GETS, HOME_NO_POINT, MIRROR, UNPLAYED, count, league_of
@@ -204,6 +206,7 @@ def clinch(games: pd.DataFrame, teams: str | Iterable[str] | None = None) -> pd.
     The magic number is how many more points put it in, whatever else happens; the tragic number is
     how many dropped points put it out. Either is NaN when the club's own games cannot settle it.
     """
+    games = vetted(games, whole_schedule=True)
     table, race = standings.standings(games), Race(games)
     named = table.index if teams is None else [teams] if isinstance(teams, str) else teams
     codes = [clubs.find(team, race.teams) for team in named]
@@ -221,7 +224,7 @@ def clinch(games: pd.DataFrame, teams: str | Iterable[str] | None = None) -> pd.
         return magic, np.nan if magic == 0 else race.number(MAKE, club)
 
     proved = pd.DataFrame(
-        in_parallel(prove, codes),
+        bar("Proving", in_parallel(prove, codes), total=len(codes), unit=" clubs"),
         index=pd.Index(codes, name="team"),
         columns=["magic_number", "tragic_number"],
     )

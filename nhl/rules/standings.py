@@ -7,7 +7,9 @@ import numpy as np
 import pandas as pd
 
 from nhl.compiled import Array
+from nhl.errors import require_count
 from nhl.games import table as games_table
+from nhl.games.vetting import vetted
 from nhl.rules import bracket, tiebreak
 from nhl.rules.eras import SEED_NAMES, Format, Step
 from nhl.rules.league import League, count, league_of
@@ -25,6 +27,7 @@ class Ranked(NamedTuple):
 
 
 def _rank(games: pd.DataFrame, seed: int) -> Ranked:
+    require_count(0, seed=seed)
     league, alignment = league_of(games, played_out=False)
     table, field = tiebreak.new_table(league, seed), bracket.new_field(league)
     largest_tie = tiebreak.rank_league(league, table)
@@ -62,7 +65,7 @@ def standings(games: pd.DataFrame, seed: int = 0) -> pd.DataFrame:
     `tie_break` names the step that put a club behind the one above it, `seed` is its playoff place
     if the season ended now, and the `seed` argument settles a tie that nothing else does.
     """
-    ranked = _rank(games, seed)
+    ranked = _rank(vetted(games), seed)
     league, alignment, table, field, _ = ranked
     wins, points = count(league.record, Step.WINS), count(league.record, Step.POINTS)
     seed_names = np.array([*SEED_NAMES[Format(league.playoffs)], ""])
@@ -108,9 +111,11 @@ def series(games: pd.DataFrame, seed: int = 0) -> pd.DataFrame:
 
     A series is known when it is drawn whoever wins the unfinished ones before it.
     """
-    if not games_left(games).empty:
-        return pd.DataFrame(columns=SERIES_COLUMNS)
+    games = vetted(games, whole_schedule=True)
     ranked = _rank(games, seed)
+    # In 2021 the playoffs began while clubs that had missed them were still playing.
+    if not (games_left(games).empty or ranked.league.series_wins.any()):
+        return pd.DataFrame(columns=SERIES_COLUMNS)
     league, teams, wins = ranked.league, ranked.alignment.index, ranked.league.series_wins
     rows, possible = [], [ranked.field.entrants]
     for round_number in range(league.playoffs != Format.BUBBLE, 5):
@@ -151,11 +156,14 @@ def _round_robin_left(ranked: Ranked) -> list[tuple[int, int, int]]:
     """The number and the clubs of each unplayed game of 2020's round robin."""
     if ranked.league.playoffs != Format.BUBBLE:
         return []
-    pairings = [(0, 3), (1, 2), (0, 1), (3, 2), (2, 0), (1, 3)]  # as the league numbered them
+    pairings = (  # east and west, as the league numbered them
+        [(0, 3), (1, 2), (0, 1), (3, 2), (2, 0), (1, 3)],
+        [(1, 0), (2, 3), (3, 1), (0, 2), (1, 2), (0, 3)],
+    )
     return [
         (10 * side + game, clubs[first], clubs[second])
         for side, clubs in enumerate(ranked.field.conferences[:2])
-        for game, (first, second) in enumerate(pairings, start=1)
+        for game, (first, second) in enumerate(pairings[side], start=1)
         if ranked.league.round_robin[clubs[first], clubs[second]] < 0
     ]
 

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from nhl.errors import ForecastError, quoted
 from nhl.models.scores import sigmoid
 from nhl.scoring.replays import MARGINS
 
@@ -36,6 +37,8 @@ def score(
     is its loss less that model's, with the paired standard error; lower is better.
     """
     rows = _losses(rows)
+    if against and against not in {*rows.model}:
+        raise ForecastError(f"No model {quoted(against)}; use {', '.join(rows.model.unique())}.")
     reference = rows[rows.model == (against or rows.model.iloc[0])].set_index("game_id")
 
     def summary(own: pd.DataFrame) -> pd.Series:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from nhl.errors import ForecastError, quoted
@@ -33,7 +34,7 @@ def parse_seasons(seasons: Seasons) -> list[int]:
     """2024, "2022-2026", "2019 2021-2023" or a list. Here a dash between full years is a range."""
     words = (
         re.split(r"[ ,]+", str(seasons).strip())
-        if isinstance(seasons, str | int)
+        if isinstance(seasons, str | int | np.integer)
         else map(str, seasons)
     )
     chosen: set[int] = set()
