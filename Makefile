@@ -3,7 +3,7 @@
 ifdef GRAPH
 # The graph of one run. `python -m nhl make` works out which run is meant, removes the receipts
 # (*.done) of steps whose games, settings or code have changed, and calls Make again in its folder.
-STEP = "$$NHL_PYTHON" -m nhl step $(basename $@)
+STEP = exec "$$NHL_PYTHON" -m nhl step $(basename $@)
 
 ingest.done backtest.done: ; $(STEP)
 fit.done timeline.done: | ingest.done ; $(STEP)
@@ -35,10 +35,11 @@ out=DIR                  write this run's folders under DIR
 endef
 export HELP
 
-# Variables come from the command line only, and reach Python through the environment, unexpanded:
-# neither Make nor a shell reads what is in them.
+# Variables reach Python through the environment, unexpanded: neither Make nor a shell reads what is
+# in them. An `out` in the environment is ignored, since Nix shells set one.
+out =
 define pass_on
-export NHL_MAKE_$(1) := $$(if $$(filter command line,$$(origin $(1))),$$(value $(1)))
+export NHL_MAKE_$(1) := $$(value $(1))
 unexport $(1)
 endef
 VARIABLES := season as_of model params sims seed results offline out team seasons models odds
@@ -52,8 +53,9 @@ export NHL_MAKE_unknown := $(filter-out $(VARIABLES) PYTHON SHELL NHL_%,$(GIVEN)
 -include local.mk
 export PYTHON
 export NHL_MAKE := $(MAKE)
-python_with = NHL_PYTHON="$${PYTHON:-$$(python3 scripts/environment.py $(1))}" && \
-	export NHL_PYTHON PYTHONPATH="$$PWD$${PYTHONPATH:+:$$PYTHONPATH}" && "$$NHL_PYTHON"
+set_up = NHL_PYTHON="$${PYTHON:-$$(python3 scripts/environment.py $(1))}" && \
+	export NHL_PYTHON PYTHONPATH="$$PWD$${PYTHONPATH:+:$$PYTHONPATH}"
+python_with = $(set_up) && exec "$$NHL_PYTHON"
 
 RUN_GOALS := all ingest fit diagnostics games playoffs timeline team backtest report fetch clean
 .PHONY: $(RUN_GOALS) run help lab test lint bench
@@ -74,8 +76,9 @@ test:
 	@$(call python_with,dev) -m pytest -n 2 --dist loadgroup
 
 lint:
-	@$(call python_with,dev) -m ruff check . && "$$NHL_PYTHON" -m ruff format --check . && \
-	"$$NHL_PYTHON" -m mypy
+	@$(call python_with,dev) -m ruff check .
+	@$(call python_with,dev) -m ruff format --check .
+	@$(call python_with,dev) -m mypy
 
 bench:
 	@$(call python_with) -m bench

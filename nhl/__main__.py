@@ -1,5 +1,6 @@
 """python -m nhl init DIR    lay out the notebooks and Makefile in DIR, overwriting nothing"""
 
+import signal
 import sys
 from pathlib import Path
 
@@ -28,6 +29,7 @@ def main(arguments: list[str]) -> None:
 
 
 if __name__ == "__main__":
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # clear up as after Ctrl-C
     try:
         main(sys.argv[1:])
     except (ForecastError, OSError) as error:

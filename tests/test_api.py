@@ -185,6 +185,18 @@ def test_shots_are_optional(league, capsys):
     assert "without the summary report" in capsys.readouterr().err
 
 
+def test_a_short_report_is_not_taken_for_a_whole_season(league):
+    finished = table.bundled_games().query("season == 2026")
+    whole = finished.assign(
+        **dict.fromkeys(table.SHOTS, 30.0), **dict.fromkeys(table.EMPTY_NET, 0.0)
+    )
+    league.games = whole.assign(home_shots=whole.home_shots.tail(50))
+    nhl.fetch(2026, earlier=0)
+    league.games = whole
+    nhl.fetch(2026, earlier=0)
+    assert store.read(2026).games.home_shots.notna().all()
+
+
 def test_a_refused_date_filter_falls_back_to_the_whole_report(league):
     nhl.load_games()
     league.go_to("2026-10-22 08:00", "2026-10-22")

@@ -104,7 +104,9 @@ def test_changes_are_since_the_last_earlier_morning(monkeypatch, tmp_path):
     ):
         folder = tmp_path / f"data/2023/2023-01-{day}-{model}"
         folder.mkdir(parents=True)
-        (folder / "run.json").write_text(json.dumps({"model": model, "as_of": f"2023-01-{day}"}))
+        (folder / "run.json").write_text(
+            json.dumps({"model": model, "own_results": False, "as_of": f"2023-01-{day}"})
+        )
         odds.assign(playoffs=playoffs).to_csv(folder / "team_odds.csv")
     moves = Run(2023, "2023-01-05").changes(odds)
     assert moves.playoffs.round(2).to_dict() == {"TOR": -0.15, "BOS": -0.05} and set(

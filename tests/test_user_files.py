@@ -98,6 +98,13 @@ def test_a_workbook(file, tmp_path):
             "2023-10-14,BOS,NSH,3,2,REG\n2023-10-15,BOS,NSH,3,2,REG",
             "row 3: the schedule has no such game",
         ),
+        ("2023-10-11,MTL,TOR,5,6,SO", "row 2: (a club has another game|the schedule has no such)"),
+        ("2023-12-01,BOS,NSH,9,0,REG", "row 2: the schedule has no such game"),
+        ("2024-05-10,PIT,CHI,2,4,REG", "row 2: the rules give these clubs no series"),
+        ("2024-04-20,BOS,TOR,2,1,SO", "row 2: a playoff game ends in a shootout"),
+        ("2099-10-14,BOS,NSH,3,2,REG", "row 2: it has a result, but its date is to come"),
+        ('2023-10-14,BOS,NSH,3,2,"REG\n2023-10-11,TOR,MTL,6,5,SO', "row 2: a quotation mark"),
+        ("2023-10-14;BOS;NSH;3;2;REG", "row 2: it is not split into columns"),
         ("2013-10-14,BOS,NSH,3,2,REG", "from 2013-14"),
         ("", "no regular-season or playoff games"),
     ],
@@ -130,14 +137,15 @@ def test_a_changed_score_changes_the_standings_for_that_run_only(file):
 
 
 def test_unplayed_rows_erase_nothing_and_moved_games_count_once(file):
-    rows = "2023-10-14,BOS,NSH,,,\n2023-10-20,BOS,NSH,3,2,\n2023-10-11,TOR,MTL,0,0,"
+    rows = "2023-10-14,BOS,NSH,,,\n2023-10-18,BOS,NSH,3,2,\n"
+    rows += "2023-09-25,TOR,OTT,3,4,OT\n2023-10-11,TOR,MTL,0,0,"
     games, bundled = (
         stored_games(range(2024, 2025), file(OURS + rows)),
         table.bundled_games().query("season == 2024"),
     )
     assert len(table.played(games)) == len(bundled)
     assert games.query("home == 'BOS' and away == 'NSH'").date.tolist() == [
-        pd.Timestamp("2023-10-20")
+        pd.Timestamp("2023-10-18")
     ]
 
 
@@ -190,3 +198,8 @@ def test_sample_files_give_the_bundled_games(shared, name):
     rows = read_results(shared / f"samples/{name}.csv").astype({"date": "datetime64[s]"})
     keys = CORE if (rows.decided != "").any() else CORE[:3]
     assert len(rows[keys].merge(table.bundled_games()[keys])) == len(rows) > 100
+
+
+def test_start_times_in_utc_are_read_as_the_leagues_days(file):
+    rows = "2023-10-11T02:30:00Z,VGK,SEA,4,1,REG\n2023-10-14T23:00:00Z,BOS,NSH,3,2,REG"
+    assert list(read_results(file(OURS + rows)).date.dt.day) == [10, 14]

@@ -35,6 +35,10 @@ def name(team: str) -> str:
     return _details().get(team, {}).get("name", team)
 
 
+def nickname(team: str) -> str:
+    return _details().get(team, {}).get("nickname", team)
+
+
 def colour(team: str) -> str:
     return _details().get(team, {}).get("colour", "#555555")
 
@@ -66,9 +70,9 @@ def _plain(text: str) -> str:
 @cache
 def _spellings() -> dict[str, str]:
     spellings = dict(OTHER_SPELLINGS)
-    for team, full, nickname in _bundled("clubs")[["team", "name", "nickname"]].to_numpy():
-        place = full.removesuffix(nickname).strip()
-        spellings |= dict.fromkeys([team, full, nickname, place], team)
+    for team, full, short in _bundled("clubs")[["team", "name", "nickname"]].to_numpy():
+        place = full.removesuffix(short).strip()
+        spellings |= dict.fromkeys([team, full, short, place], team)
     return {_plain(text): team for text, team in spellings.items() if text not in ("", "New York")}
 
 

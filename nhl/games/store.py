@@ -22,7 +22,7 @@ class StoredSeason:
     games: pd.DataFrame
     checked: str | None = None  # when the results were last fetched, in UTC
     shots_checked: str | None = None
-    shots_complete: bool = False  # both reports were read after the season had ended
+    shots_complete: bool = False  # the season is over, and both reports cover it
     clubs: list[dict[str, str]] = field(default_factory=list)
     mismatches: list[str] = field(default_factory=list)  # with the official standings
 

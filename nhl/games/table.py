@@ -14,6 +14,7 @@ from nhl.files import digest
 BUNDLE = Path(__file__).parent / "bundled"
 DAY = pd.Timedelta(days=1)
 GOALS = ["home_goals", "away_goals"]
+RESULT = [*GOALS, "decided"]
 SHOTS = ["home_shots", "away_shots"]
 EMPTY_NET = ["home_empty_net_goals", "away_empty_net_goals"]
 # `no_point` marks an overtime loss into an empty net, which earns nothing (Rule 84.2).
@@ -115,6 +116,9 @@ def faults(games: pd.DataFrame) -> dict[str, pd.Series]:
         "a final score is tied": final & (margin == 0),
         "an overtime or shootout is won by more than one goal": games.decided.isin(["OT", "SO"])
         & (margin > 1),
+        "a playoff game ends in a shootout": (games.game_type == "P")
+        & (games.decided == "SO")
+        & ~is_round_robin(games),
         "a club has more empty-net goals than goals": final & more_than_scored.any(axis=1),
     }
 

@@ -1,10 +1,12 @@
 """The models, and how they are fitted and checked."""
 
 import runpy
+import sys
 from pathlib import Path
 from typing import Any
 
 from nhl.errors import ForecastError, quoted
+from nhl.files import project_root
 from nhl.models.base import MODELS, Draws, Fixtures, Model, teams_of
 from nhl.models.dynamic import Dynamic
 from nhl.models.pairwise import Pairwise
@@ -46,8 +48,10 @@ def _by_name(name: str) -> type[Model]:
 def _from_file(path: Path) -> type[Model]:
     if not path.expanduser().is_file():
         raise ForecastError(f"There is no model file {quoted(path)}.")
+    path = path.expanduser().resolve()
+    sys.path.append(str(path.parent))  # as for a script, modules beside it can be imported
     try:
-        found = runpy.run_path(str(path.expanduser()), run_name="user_model").values()
+        found = runpy.run_path(str(path), run_name="user_model").values()
     except Exception as error:
         raise ForecastError(
             f"{quoted(path.name)} failed: {type(error).__name__}: {error}"
@@ -56,5 +60,13 @@ def _from_file(path: Path) -> type[Model]:
     own = [model for model in models if model.__module__ == "user_model"]
     if not own:
         raise ForecastError(f"{quoted(path.name)} defines no subclass of nhl.Model.")
-    own[-1].file = path.expanduser().resolve()
+    imported = [
+        Path(file)
+        for m in list(sys.modules.values())
+        if (file := getattr(m, "__dict__", {}).get("__file__"))
+    ]
+    beside = [
+        f for f in imported if f.suffix == ".py" and f.parent in (path.parent, project_root())
+    ]
+    own[-1].files = (path, *beside)
     return own[-1]

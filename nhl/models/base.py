@@ -111,7 +111,7 @@ class Model:
     target_accept: ClassVar[float] = 0.8
     uses_shots: ClassVar[bool] = False
     shown_with_build: ClassVar[tuple[Callable[..., Any], ...]] = ()  # in the fit notebook
-    file: ClassVar[Path | None] = None  # set for a model that was loaded from one
+    files: ClassVar[tuple[Path, ...]] = ()  # if loaded from a file: it, and its own imports
     # Naming the spreads of a hierarchy gives a model a fast refit (see `laplace`). It is a promise
     # that each game enters through its own likelihood term alone, labelled with its id.
     spreads: ClassVar[tuple[str, ...]] = ()
@@ -220,11 +220,11 @@ class Model:
 
 def code_digest(model: Model) -> str:
     """Changes whenever the code behind a fit of this model does."""
-    files, typed = {*(PACKAGE / "models").glob("*.py"), *filter(None, [model.file])}, []
+    files, typed = {*(PACKAGE / "models").glob("*.py"), *model.files}, []
     for cls in type(model).__mro__[:-1]:
         if path := getattr(sys.modules.get(cls.__module__), "__file__", None):
             files.add(Path(path))
-        elif not model.file:  # typed into a notebook
+        elif not model.files:  # typed into a notebook
             typed += [
                 marshal.dumps(v.__code__) if hasattr(v, "__code__") else repr(v)
                 for v in vars(cls).values()

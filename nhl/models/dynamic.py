@@ -35,8 +35,12 @@ class Dynamic(Model):
     $$d = \text{control} + \text{form} + \text{goaltending}$$
 
     Every day each trait $x$ takes a small random step, and every summer it keeps a share $k$ of
-    itself and takes a larger one: $x' \sim \text{Normal}(k x, \sigma)$. The model reads this season
-    and the two before, playoffs included. On the day of a game, goals are Poisson with the rates
+    itself and takes a larger one:
+
+    $$x_\text{next} = k x + \text{Normal}(0, \sigma)$$
+
+    The model reads this season and the two before, playoffs included. On the day of a game, goals
+    are Poisson with the rates
 
     $$\log \lambda_\text{home} = \mu + h + f + a_\text{home} - d_\text{away}$$
 

@@ -100,12 +100,13 @@ def log_likelihood(
     goals: Any, log_home: Any, log_away: Any, weights: Any, home_leads: Any, xp: Any = np
 ) -> Any:
     """Log chance of regulation scores, less the log factorials. `weights`: one for each route."""
-    home, away = xp.exp(log_home), xp.exp(log_away)
-    leader = home_leads * home + (1 - home_leads) * away
-    per_leader, per_trailer = 1 / leader, 1 / (home + away - leader)
-    none, one, two = (weights[2 * n] + weights[2 * n + 1] * per_trailer for n in range(3))
-    late = none + per_leader * (one + per_leader * two)
-    return goals[0] * log_home + goals[1] * log_away - home - away + xp.log(late)
+    log_leader = log_away + home_leads * (log_home - log_away)
+    log_trailer = log_home + log_away - log_leader
+    leader, trailer = xp.exp(log_leader), xp.exp(log_trailer)
+    # Each late goal divides by its scorer's rate; multiplying through saves the divisions.
+    none, one, two = (weights[2 * n] * trailer + weights[2 * n + 1] for n in range(3))
+    late = xp.log((none * leader + one) * leader + two) - 2 * log_leader - log_trailer
+    return goals[0] * log_home + goals[1] * log_away - leader - trailer + late
 
 
 def goal_limit(home: Array, away: Array) -> int:

@@ -13,6 +13,25 @@ from nhl.progress import say
 from nhl.sources.load import fetch
 
 
+def _run_graph(plan: Plan, targets: list[str]) -> None:
+    command = [
+        os.environ.get("NHL_MAKE", "make"),
+        "-s",
+        "-j2",
+        "-f",
+        str(project_root() / "Makefile"),
+    ]
+    command += ["GRAPH=1", *(f"{target}.done" for target in targets)]
+    # The outer Make's flags and job slots mean nothing in the run's folder.
+    environment = os.environ | {"MAKEFLAGS": "", "MFLAGS": ""}
+    with subprocess.Popen(command, cwd=plan.folders.steps, env=environment) as graph:
+        try:
+            if graph.wait():
+                raise SystemExit(1)
+        finally:
+            graph.terminate()  # if we were stopped, Make stops its steps
+
+
 def _carry_out(plan: Plan) -> None:
     for note in plan.notes:
         say(note)
@@ -26,26 +45,8 @@ def _carry_out(plan: Plan) -> None:
         todo = plan.prepare()
         # The report comes last and alone, since it takes in whatever else was asked for.
         for targets in [t for t in todo if t != "report"], [t for t in todo if t == "report"]:
-            command = [
-                os.environ.get("NHL_MAKE", "make"),
-                "-s",
-                "-j2",
-                "-f",
-                str(project_root() / "Makefile"),
-            ]
-            command += ["GRAPH=1", *(f"{target}.done" for target in targets)]
-            environment = {
-                name: value
-                for name, value in os.environ.items()
-                if name not in ("MAKEFLAGS", "MFLAGS")
-            }
-            if (
-                targets
-                and subprocess.run(
-                    command, cwd=plan.folders.steps, env=environment, check=False
-                ).returncode
-            ):
-                raise SystemExit(1)
+            if targets:
+                _run_graph(plan, targets)
         publish.publish(plan)
         print(publish.summary(plan, did_something=bool(todo)))
     finally:

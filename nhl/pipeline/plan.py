@@ -18,7 +18,7 @@ from nhl.models.base import code_digest
 from nhl.pipeline import settings
 from nhl.pipeline.folders import RENDERED, Folders, run_name
 from nhl.pipeline.steps import MAIN_STEPS, STEPS, kind
-from nhl.sources.load import EARLIER_SEASONS, load
+from nhl.sources.load import API_FAILED, EARLIER_SEASONS, load
 
 LIBRARIES = ("pymc", "pytensor", "nutpie", "arviz", "numba", "numpy", "pandas", "matplotlib")
 
@@ -146,12 +146,12 @@ def plan_season(goals: list[str]) -> Plan:
     inputs: dict[str, object] = {
         "ingest": (
             source,
-            games.attrs["notes"],
+            [note for note in games.attrs["notes"] if API_FAILED not in note],
             games.attrs.get("playoff_dates"),
             parameters.get("results"),
             clubs.alignment(season).to_csv(),
         ),
-        "fit": code_digest(model),
+        "fit": (code_digest(model), repr(model)),
         "playoffs": later,
         "timeline": (code_digest(model), bool(as_of) or later),
     }
@@ -162,6 +162,7 @@ def plan_season(goals: list[str]) -> Plan:
         "model": model.name,
         "games_played": len(played),
     }
+    facts |= {"own_results": "results" in parameters}
     facts |= {"stale": games.attrs["stale"], "notes": games.attrs["notes"], "versions": _versions()}
     folders = Folders(settings.out_folder(), f"{season}/{run_name(as_of, date, model.name)}")
     parameters |= {"season": season, "as_of": as_of, "model": parameters.get("model", "dynamic")}

@@ -66,6 +66,14 @@ def prune(folders: Folders) -> None:
                 continue
 
 
+def _is_a_look_back(plan: Plan) -> bool:
+    """In a running season, an earlier morning must not take the place of the latest odds."""
+    path = plan.folders.beside("latest")[DATA] / "run.json"
+    if not (plan.is_running_season and plan.parameters["as_of"] and path.exists()):
+        return False
+    return bool(plan.facts["as_of"] < json.loads(path.read_text(encoding="utf-8"))["as_of"])
+
+
 def publish(plan: Plan) -> None:
     folders, receipts = plan.folders, plan.folders.receipts()
     facts = plan.facts | {
@@ -75,7 +83,7 @@ def publish(plan: Plan) -> None:
     path, text = folders[DATA] / "run.json", json.dumps(facts, indent=2) + "\n"
     if not path.exists() or path.read_text(encoding="utf-8") != text:
         write_text(path, text)
-    if all(f"{step}.done" in receipts for step in MAIN_STEPS):
+    if all(f"{step}.done" in receipts for step in MAIN_STEPS) and not _is_a_look_back(plan):
         _move_latest(folders, receipts)
         if plan.is_running_season:
             prune(folders)

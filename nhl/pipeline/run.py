@@ -118,6 +118,7 @@ class Run(Output):
             season, as_of, results and root / Path(results).expanduser(), offline, earlier
         )
         self.season, self.date = table.morning_of(self._loaded)
+        self._own_results = bool(results)
         self.is_stale = self._loaded.attrs["stale"]
         self.caption = (
             f" \N{MIDDLE DOT} {self.model.name} model"
@@ -261,9 +262,11 @@ class Run(Output):
         earlier = {}
         for path in self.made[DATA].parent.glob("*/run.json"):
             facts = json.loads(path.read_text(encoding="utf-8"))
-            comparable = (
-                facts["model"] == self.model.name and facts["as_of"] < f"{self.date:%Y-%m-%d}"
+            same_kind = (facts["model"], facts["own_results"]) == (
+                self.model.name,
+                self._own_results,
             )
+            comparable = same_kind and facts["as_of"] < f"{self.date:%Y-%m-%d}"
             if comparable and path.with_name("team_odds.csv").exists():
                 earlier[facts["as_of"]] = path.with_name("team_odds.csv")
         columns = ["points", "playoffs", "cup"]

@@ -57,7 +57,7 @@ def _params_file() -> dict[str, Any]:
             else f"use {', '.join(sorted(valid))}"
         )
         raise ForecastError(f"{quoted(path.name)} cannot set {quoted(name)}; {hint}.")
-    return params
+    return {name: value for name, value in params.items() if value is not None}
 
 
 def _number(value: Any) -> Any:
@@ -79,5 +79,5 @@ def parameters() -> dict[str, Any]:
         chosen[name] = _number(chosen[name])
         require_count(LEAST[name], **{name: chosen[name]})
     if chosen.get("priors"):
-        chosen["priors"] = {name: _number(value) for name, value in chosen["priors"].items()}
+        chosen["priors"] = {str(name): _number(value) for name, value in chosen["priors"].items()}
     return chosen

@@ -155,7 +155,7 @@ def difficulty(odds: pd.DataFrame, team: str, ax: Axes | None = None) -> Axes:
     ):
         games = view[view.at_home == at_home]
         ax.scatter(games.index + 1, games.chance, 22, colour, marker=marker, label=label, zorder=3)
-    ax.legend(ncols=2, loc="upper right", borderpad=0)
+    ax.legend(ncols=2, loc="lower right", bbox_to_anchor=(1, 1), borderpad=0, handletextpad=0.1)
     ax.set(xlabel="games from now", ylabel="chance to win", ymargin=0.2)
     ax.locator_params(axis="x", integer=True)
     as_percent(ax.yaxis)

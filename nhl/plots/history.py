@@ -42,6 +42,10 @@ def _strips(ax: Axes, lines: pd.DataFrame) -> str:
             color=club_colour(team),
             linewidth=0,
         )
+        last = lines[team].iloc[-1]
+        label = ">99%" if last > 0.995 else "<1%" if last < 0.005 else f"{last:.0%}"
+        if last not in (0, 1):  # a full or empty strip speaks for itself
+            ax.text(1.015, row, label, transform=ax.get_yaxis_transform(), va="center", fontsize=9)
     ax.margins(x=0)
     return f"A full strip is {full:.0%}."
 

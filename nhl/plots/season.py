@@ -59,12 +59,12 @@ def odds(
 ) -> Axes:
     """Every club's chance of each round: the picture to share. `settled` adds what is proved."""
     chances = simulation.odds[ROUNDS]
-    out = chances.index[:0] if settled is None else settled.index[settled.playoffs == 0]
+    out = chances.index[:0] if settled is None else settled.index[settled.cup == 0]
     chances = chances.drop(out)
-    ax = axes(ax, 1.3 + 0.235 * len(chances), 7.2)
+    ax = axes(ax, 1.6 + 0.225 * len(chances), 7.2)
     _heat(ax, chances, tables.chance_cells(chances, settled), list(chances.index.map(clubs.name)))
     note = "Chance to reach each round, and to win the Cup."
-    note += f" Not shown: {len(out)} out of the playoffs." if len(out) else ""
+    note += f" Not shown: {len(out)} eliminated." if len(out) else ""
     return title(
         ax, f"Stanley Cup odds, {calendar.season_name(simulation.morning.season)}", note, simulation
     )

@@ -18,6 +18,8 @@ WIDTH = 8.0
 STYLE: dict[Any, Any] = {
     "figure.dpi": 110,
     "figure.constrained_layout.use": True,
+    "figure.constrained_layout.hspace": 0.06,
+    "figure.constrained_layout.wspace": 0.04,
     "font.size": 10.5,
     "text.color": INK,
     "axes.edgecolor": GREY,

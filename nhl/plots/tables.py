@@ -85,14 +85,24 @@ def chance_cells(odds: pd.DataFrame, settled: pd.DataFrame | None) -> pd.DataFra
 
 
 def team_odds(
-    odds: pd.DataFrame, settled: pd.DataFrame, columns: list[str] | None = None, **beside: pd.Series
+    odds: pd.DataFrame, settled: pd.DataFrame, columns: list[str], **beside: pd.Series
 ) -> Table:
-    chances = odds[columns or [name for name in settled if odds[name].notna().any()]]
+    """Projected points and some chances of each club; "90% range" is one of the possible columns."""
     ranges = odds.points_low.astype(str) + "\N{EN DASH}" + odds.points_high.astype(str)
-    points = pd.DataFrame({"points": odds.points.map("{:.0f}".format), "90% range": ranges})
-    if (odds.points_low == odds.points_high).all():
-        points = points[["points"]]
-    return table(points.join(chance_cells(chances, settled)).assign(**beside).rename_axis("club"))
+    cells = chance_cells(odds[list(settled)], settled).assign(
+        points=odds.points.map("{:.0f}".format)
+    )
+    if (odds.points_low != odds.points_high).any():
+        cells["90% range"] = ranges
+    shown = cells.filter(["points", *columns]).assign(**beside)
+    return table(shown.rename(index=clubs.nickname).rename_axis("club"))
+
+
+def club_odds(odds: pd.DataFrame, settled: pd.DataFrame, team: str) -> Table:
+    cells = team_odds(odds.loc[[team]], settled, ["90% range", *settled]).cells
+    return table(
+        cells.set_index("Club").T.loc[lambda rows: rows.iloc[:, 0] != ""].rename_axis("forecast")
+    )
 
 
 def standings(rows: pd.DataFrame) -> Table:
@@ -132,7 +142,8 @@ def priors(settings: dict[str, Any]) -> Table:
     parts: dict[str, dict[str, str]] = {}
     for name, value in settings.items():
         stem, _, part = name.rpartition("_")
-        if not all(f"{stem}_{usual}" in settings for usual in ("mean", "sd", "step")):
+        walk = ("mean", "sd", "step")
+        if part not in walk or not all(f"{stem}_{one}" in settings for one in walk):
             stem, part = name, "value"
         parts.setdefault(stem, {})[part if part == "value" else f"..._{part}"] = (
             "flat" if value is None else str(value)
@@ -157,9 +168,7 @@ def what_if(compared: pd.DataFrame, team: str | None = None, most: int = 4) -> T
         name: rows[name].baseline.map(as_text)
         + " \N{RIGHTWARDS ARROW} "
         + rows[name].what_if.map(as_text)
-        for name, as_text in (
-            formats | dict.fromkeys(["playoffs", "round2", "cup"], percent)
-        ).items()
+        for name, as_text in (formats | dict.fromkeys(["playoffs", "cup"], percent)).items()
     }
     return table(pd.DataFrame(cells).rename_axis("club"))
 

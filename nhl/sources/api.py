@@ -42,7 +42,7 @@ class ApiError(ForecastError):
 
 
 class RefusedError(ApiError):
-    """The API does not accept the request."""
+    """The API does not accept the request, or does not have what it asks for."""
 
 
 class UnsteadyError(ApiError):
@@ -107,7 +107,7 @@ class Client:
 
     @_again
     def _rows(
-        self, path: str, keys: list[str], label: str, **query: object
+        self, path: str, keys: list[str], label: str, needs: str = "id", **query: object
     ) -> list[dict[str, Any]]:
         """Every row of a list, paged on a unique sort."""
         sort = json.dumps([{"property": key, "direction": "ASC"} for key in keys])
@@ -124,6 +124,8 @@ class Client:
                     raise UnsteadyError(f"the {path} list changed while it was read")
                 if not page["data"] and total:
                     raise ApiError(f"the {path} list ended at {len(rows)} of {total} rows")
+                if total and not rows and all(row.get(needs) is None for row in page["data"]):
+                    raise RefusedError(f"the {path} list lacks {needs!r}")
                 progress.total = total
                 rows += page["data"]
                 progress.update(len(page["data"]))
@@ -148,7 +150,7 @@ class Client:
         label = f"{columns[0].removeprefix('home_').replace('_', ' ').capitalize()} of {season}"
         try:
             rows = self._rows(
-                f"team/{name}", ["gameId", "teamId"], label, isGame="true", cayenneExp=wanted
+                f"team/{name}", ["gameId", "teamId"], label, field, isGame="true", cayenneExp=wanted
             )
         except RefusedError:
             if since is None:

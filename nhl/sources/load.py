@@ -10,6 +10,7 @@ from nhl.games import calendar, store, table
 from nhl.progress import say
 
 FRESH = pd.Timedelta(hours=1)
+API_FAILED = "The NHL's API failed"
 EARLIER_SEASONS = 2  # what the default model reads
 
 
@@ -129,7 +130,7 @@ def load(
             f" ({failure}). Try later, or add offline=1 to forecast from the stored games."
         )
     if failure:
-        notes.append(f"The NHL's API failed ({failure}), but no result that is needed is missing.")
+        notes.append(f"{API_FAILED} ({failure}), but no result that is needed is missing.")
     date = calendar.resolve(games, season, as_of, reach)
     if behind and not as_of:
         notes.insert(

@@ -30,7 +30,7 @@ def _chance(cell: str) -> float:
 
 
 def _implied(cell: str) -> float:
-    price = 100 if cell.lower() in ("even", "ev") else number(cell)
+    price = 100 if cell.lower() in ("even", "ev") else number(re.sub(r",(?=\d{3}$)", "", cell))
     if abs(price) < 100:
         raise ValueError(cell)
     return price / (price - 100) if price < 0 else 100 / (price + 100)
@@ -50,6 +50,8 @@ def read_odds(file: str | Path) -> pd.DataFrame:
     with user_file.naming(path):
         cells = user_file.read_cells(path, _our_headings, {"game_id"})
         cells = cells[~user_file.is_remark(cells)]
+        if cells.empty:
+            raise ForecastError("it has no forecasts")
         ids = convert(cells.game_id, user_file.game_id, "an NHL game id")
         for cause, rows in {
             "has no game id": ids.isna(),

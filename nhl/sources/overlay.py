@@ -7,9 +7,11 @@ import pandas as pd
 
 from nhl.errors import ForecastError
 from nhl.games import calendar, table
+from nhl.games.table import RESULT
+from nhl.rules.standings import series
 from nhl.sources.user_file import naming
 
-RESULT = [*table.GOALS, "decided"]
+SLIP = 2 * table.DAY  # a date this near is taken for a slip of the pen, or another time zone
 MEETING = ["season", "home", "away"]
 
 
@@ -22,16 +24,15 @@ def _moved(row: pd.Series, stored: pd.DataFrame, free: pd.DataFrame) -> int | No
         kind = "P" if row.date > schedule.date.max() and not meetings_left else "R"
     free = free[free.game_type == kind]
     same_result = (free[RESULT] == row[RESULT]).all(axis=1)
-    distance = (free.date - row.date).abs()
-    if kind == "P":  # clubs meet every other day, and a played game on another day is another game
-        free = free[(free.decided == "") | same_result & (distance <= table.DAY)]
+    distance, unplayed = (free.date - row.date).abs(), free.decided == ""
+    if kind == "P":  # clubs meet every other day, so a played game on another day is another game
+        likeliest_first = [same_result & (distance <= table.DAY), unplayed]
     elif row.decided == "":
-        free = free[free.decided == ""]
-    preference = pd.DataFrame(
-        {"other": ~same_result, "played": free.decided != "", "far": distance}
-    )
-    best = preference.loc[free.index].sort_values(["other", "played", "far"]).index
-    return int(best[0]) if len(best) else None
+        likeliest_first = [unplayed]
+    else:
+        overdue = unplayed & (free.postponed | (free.date < row.date))
+        likeliest_first = [distance <= SLIP, overdue, same_result, unplayed]
+    return next((int(distance[fits].idxmin()) for fits in likeliest_first if fits.any()), None)
 
 
 def _match(stored: pd.DataFrame, rows: pd.DataFrame) -> pd.Series:
@@ -115,19 +116,48 @@ def _apply(stored: pd.DataFrame, rows: pd.DataFrame) -> tuple[pd.DataFrame, int]
     return games, int(changed.sum())
 
 
+def _refuse_the_impossible(games: pd.DataFrame, rows: pd.DataFrame, unscheduled: pd.Index) -> None:
+    """What shows only once the file's results, `rows`, are in place among the `games`."""
+    final = table.played(games)
+    keys = rows[["date", "home", "away"]].astype({"date": "datetime64[s]"})
+    placed = keys.reset_index(names="row").merge(final).set_index("row")
+    table.check(placed, lambda row: f"row {row}")
+    sides = [final[["date", side]].set_axis(["date", "club"], axis=1) for side in ("home", "away")]
+    games_that_day = pd.concat(sides).value_counts()
+    new = placed[placed.index.isin(unscheduled)]
+    for game in new.itertuples():
+        if max(games_that_day[game.date, game.home], games_that_day[game.date, game.away]) > 1:
+            raise ForecastError(f"row {game.Index}: a club has another game that day")
+    for season, playoffs in new[new.game_type == "P"].groupby("season"):
+        drawn = series(games[games.season == season])[["home_ice", "other"]].to_numpy()
+        for game in playoffs[~table.is_round_robin(playoffs)].itertuples():
+            if not np.isin(drawn, [game.home, game.away]).all(axis=1).any():
+                raise ForecastError(f"row {game.Index}: the rules give these clubs no series")
+
+
 def overlay(stored: pd.DataFrame, file: pd.DataFrame, seasons: range) -> tuple[pd.DataFrame, str]:
     """The stored games with a file's rows laid over them, and a sentence on what that did."""
-    rows = file[file.season.isin(seasons)]
+    opening = stored.groupby("season").date.min().reindex(file.season).set_axis(file.index)
+    exhibition = file.game_type.isna() & file.game_id.isna() & (file.date < opening)
+    rows = file[file.season.isin(seasons) & ~exhibition]
     with naming(Path(file.attrs["name"])):
-        if rows.empty:
+        if not file.season.isin(seasons).any():
             raise ForecastError(
                 f"its games are from {calendar.season_name(file.season.max())},"
                 f" which a run of {calendar.season_name(seasons[-1])} does not read"
             )
         match = _match(stored, rows)
         games, changed = _apply(stored, rows[match.notna()].set_axis(match.dropna().astype(int)))
+        moved = games.index[games.date != stored.date]
         games = table.tidy(_add(games, rows[match.isna()]))
+        _refuse_the_impossible(
+            games, table.played(rows), rows.index[match.isna() | match.isin(moved)]
+        )
     added = len(table.played(games)) - len(table.played(stored))
-    shots = games.home_shots.count() - stored.home_shots.count()
-    summary = f"Your file added {added:,} games and changed {changed:,}"
-    return games, summary + (f"; it gave shots for {shots:,}." if shots else ".")
+    also = {
+        "gave shots for {:,}": games.home_shots.count() - stored.home_shots.count(),
+        "moved {:,} to another date": len(moved),
+        "has {:,} rows outside the seasons read": len(file) - len(rows),
+    }
+    clauses = [f"; it {clause.format(count)}" for clause, count in also.items() if count]
+    return games, f"Your file added {added:,} games and changed {changed:,}{''.join(clauses)}."

@@ -28,6 +28,16 @@ def _numbered(rows: Iterable[Iterable[Any]]) -> Rows:
         yield number, ["" if cell is None else " ".join(str(cell).split()) for cell in cells]
 
 
+def _split(text: str, separator: str) -> Iterator[list[str]]:
+    rows = csv.reader(io.StringIO(text, newline=None), delimiter=separator, skipinitialspace=True)
+    for number, row in enumerate(rows, start=1):
+        if any(cell.partition("\n")[2].count(separator) > 3 for cell in row if "\n" in cell):
+            raise ForecastError(
+                f"row {number}: a quotation mark is not closed, and hides the next rows"
+            )
+        yield row
+
+
 def _readings(content: bytes) -> Iterator[Rows]:
     """Each way to read the file: a workbook's sheets, or a text with each usual separator."""
     if content.startswith(b"PK"):
@@ -44,8 +54,7 @@ def _readings(content: bytes) -> Iterator[Rows]:
         return
     text = charset_normalizer.from_bytes(content, cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
     for separator in ",;\t|" if text else "":
-        lines = io.StringIO(str(text), newline=None)
-        yield _numbered(csv.reader(lines, delimiter=separator, skipinitialspace=True))
+        yield _numbered(_split(str(text), separator))
 
 
 def heading(cell: str) -> str:

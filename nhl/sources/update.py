@@ -5,13 +5,14 @@ import pandas as pd
 from nhl.errors import ForecastError
 from nhl.games import calendar, clubs, store, table
 from nhl.games.store import StoredSeason
+from nhl.games.table import RESULT
 from nhl.progress import say
 from nhl.rules.standings import standings
-from nhl.sources.api import OFFICIAL_FIELDS, REPORTS, ApiError, Client
+from nhl.sources.api import OFFICIAL_FIELDS, REPORTS, ApiError, Client, RefusedError
 
 # Shot counts are corrected for a few days after a game.
 CORRECTIONS = 3 * table.DAY
-RESULT = [*table.GOALS, "decided"]
+COVERAGE = 0.9
 
 
 def merge(stored: pd.DataFrame, listed: pd.DataFrame) -> pd.DataFrame:
@@ -101,23 +102,35 @@ def update_results(client: Client, season: int) -> None:
         say(f"No official table gives a division for {', '.join(sorted(strangers))} yet.")
 
 
+def _is_covered(games: pd.DataFrame, column: str) -> bool:
+    """Whether a report is there to the last game. A few games are missing from most."""
+    known = table.played(games)[column].notna()
+    return bool(known.mean() >= COVERAGE and known.tail(5).any())
+
+
 def update_shots(client: Client, season: int) -> None:
     """Adds shots and empty-net goals. They are optional, so a failure is only mentioned."""
     stored = store.read(season)
-    games, complete = stored.games, calendar.is_finished(stored.games, season)
+    games, finished = stored.games, calendar.is_finished(stored.games, season)
     final = games.decided != ""
     for name, (_, columns) in REPORTS.items() if final.any() else ():
-        newest = games.date[games[columns[0]].notna()].max()
-        since = None if pd.isna(newest) or complete else newest - CORRECTIONS
+        known = games[columns[0]].notna()
+        if finished and _is_covered(games, columns[0]):
+            continue
+        newest = games.date[known].max()
+        has_no_holes = known[final & (games.date <= newest)].mean() >= COVERAGE
         try:
-            counts = client.report(name, season, since).reindex(games.game_id).set_axis(games.index)
+            counts = client.report(name, season, newest - CORRECTIONS if has_no_holes else None)
         except ApiError as error:
             say(f"Going on without the {name} report of {season}: {error}.")
-            return
+            if isinstance(error, RefusedError):
+                continue
+            return  # the next run tries again
+        counts = counts.reindex(games.game_id).set_axis(games.index)
         faults = pd.DataFrame(table.faults(games.assign(**counts)))
         usable = final & counts.notna().all(axis=1) & ~faults.any(axis=1)
         games.loc[usable, columns] = counts[usable]
-        complete &= bool(usable.any())
         store.write(stored)
-    stored.shots_checked, stored.shots_complete = calendar.now().isoformat(), complete
+    stored.shots_checked = calendar.now().isoformat()
+    stored.shots_complete = finished and all(_is_covered(games, c[0]) for _, c in REPORTS.values())
     store.write(stored)

@@ -37,6 +37,7 @@ ENDINGS = {
 TRUTHS = dict.fromkeys(["1", "1.0", "true", "t", "yes", "y"], 1.0)
 TRUTHS |= dict.fromkeys(["0", "0.0", "false", "f", "no", "n"], 0.0)
 _TIME_OF_DAY = r"[ T,]+\d{1,2}:\d\d(:\d\d(\.\d+)?)?( ?[AaPp][Mm])?"
+_ZONE = r"(Z| ?[+-]\d\d:?\d\d| UTC)"
 _TWO_NUMBERS_THEN_YEAR = r"(\d{1,2})[./ -]+(\d{1,2})[./ -]+(\d{4}|\d\d)\.?"
 
 
@@ -46,7 +47,8 @@ def naming(path: Path) -> Iterator[None]:
     try:
         yield
     except ForecastError as error:
-        raise ForecastError(f"Cannot use {quoted(path.name)}: {str(error).rstrip('.')}.") from None
+        sentence = str(error) if str(error).endswith((".", "?")) else f"{error}."
+        raise ForecastError(f"Cannot use {quoted(path.name)}: {sentence}") from None
 
 
 def convert(cells: pd.Series, read: Callable[[Any], Any], what: str) -> pd.Series:
@@ -108,7 +110,12 @@ def _day_comes_first(cells: pd.Series) -> bool:
 
 
 def _dates(cells: pd.Series) -> pd.Series:
-    cells = cells.str.replace(rf"{_TIME_OF_DAY}(Z| ?[+-]\d\d:?\d\d| UTC)?$", "", regex=True)
+    zoned = cells.str.fullmatch(rf"\d{{4}}-\d\d-\d\d{_TIME_OF_DAY}{_ZONE}")
+    if zoned.all() and not cells.str.contains(r"[T ]00:00").all():  # start times, not just dates
+        return pd.to_datetime(
+            convert(cells, lambda c: calendar.league_day(pd.Timestamp(c)), "a date")
+        )
+    cells = cells.str.replace(rf"{_TIME_OF_DAY}{_ZONE}?$", "", regex=True)
     day_first = _day_comes_first(cells)
 
     def read(cell: str) -> pd.Timestamp:
@@ -143,8 +150,12 @@ def _endings(cells: pd.DataFrame, games: pd.DataFrame) -> pd.Series:
 
 
 def is_remark(cells: pd.DataFrame) -> pd.Series:
-    """A row with at most one cell is a title, a footnote or a total."""
-    return (cells != "").sum(axis=1) <= 1
+    """A row with at most one cell is a title or a footnote, unless that cell holds a whole game."""
+    single = (cells != "").sum(axis=1) <= 1
+    for row, *texts in cells[single].itertuples(name=None):
+        if re.match(r"(\d{10}|\d+[-/.]\d+[-/.]\d+)[,;| ].*\d", "".join(texts)):
+            raise ForecastError(f"row {row}: it is not split into columns as the header is")
+    return single
 
 
 def _parse(cells: pd.DataFrame) -> pd.DataFrame:
@@ -174,10 +185,13 @@ def _parse(cells: pd.DataFrame) -> pd.DataFrame:
     unplayed = games[table.GOALS].isna().all(axis=1) | (games[table.GOALS] == 0).all(axis=1)
     games["decided"] = _endings(cells, games).where(~unplayed, "")
     games.loc[unplayed, COUNTS] = np.nan
+    games.loc[(games[table.SHOTS] == 0).all(axis=1), table.SHOTS] = np.nan  # not recorded
     games["postponed"] = unplayed & (
         (games.postponed == 1) | notes[cells.index].str.contains("postponed")
     )
     table.check(games, lambda row: f"row {row}")
+    if (future := ~unplayed & (games.date > calendar.today())).any():
+        raise ForecastError(f"row {future.idxmax()}: it has a result, but its date is to come")
     return games[table.COLUMNS]
 
 
