@@ -4,6 +4,7 @@ import os
 import shutil
 import sys
 import tempfile
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -12,9 +13,10 @@ import pandas as pd
 import nhl
 from bench.numpy_seasons import simulate_points
 from bench.timing import call, command, report
+from nhl.forecast.odds import checked_rates, remaining_games
 from nhl.games import table
-from nhl.models import Pairwise
-from nhl.rules.league import OUTCOMES
+from nhl.models import Fixtures, Pairwise, scores
+from nhl.models.posterior import unpack
 
 ROOT = Path(__file__).parents[1]
 PLAIN_FIT = [sys.executable, ROOT / "bench/plain_fit.py"]
@@ -39,7 +41,7 @@ def calls(scratch: Path) -> None:
         _, seconds = call(f"simulate a million, {at}", lambda g=games, i=idata: nhl.simulate(g, i))
         if as_of == "preseason":
             call(f"simulate ten million, {at}", lambda g=games, i=idata: nhl.simulate(g, i, 10**7))
-            against_numpy(nhl.game_odds(games, idata), 1_000_000 / seconds)
+            against_numpy(games, idata, 1_000_000 / seconds)
     call("timeline, all of 2015", lambda: nhl.timeline(nhl.load_games(2015, "2015-07-01")))
     for seasons in "2012", "2012-2016", "2010-2019":
         call(f"backtest of dynamic, {seasons}", lambda s=seasons: nhl.backtest(s, "dynamic"))
@@ -57,15 +59,19 @@ def calls(scratch: Path) -> None:
         call(f"fit pairwise to {size:,} games", lambda g=games, m=model: nhl.fit(g, m))
 
 
-def against_numpy(odds: pd.DataFrame, our_rate: float) -> None:
-    home, away = np.unique(odds[["home", "away"]], return_inverse=True)[1].reshape(-1, 2).T
-    six_way, sims = odds[OUTCOMES].to_numpy(), 200_000
-    _, seconds = call(
-        "NumPy baseline, 200,000 seasons, points only",
-        lambda: simulate_points(six_way, home, away, sims),
-    )
-    report("* seasons a second: ours, baseline", f"{our_rate:,.0f}, {sims / seconds:,.0f}")
-    report("* ratio (goal: at least 5)", f"{our_rate * seconds / sims:.1f}")
+def against_numpy(games: pd.DataFrame, idata: object, our_rate: float) -> None:
+    model, draws = unpack(idata)
+    fixtures = Fixtures.of(remaining_games(games, draws))
+    rates = checked_rates(model, draws, fixtures, np.random.default_rng(0))
+    six_way, sims = scores.outcome_chances(rates, fixtures.playoff == 1), 200_000
+    report("* our seasons a second", f"{our_rate:,.0f}")
+    for name, chances in {
+        "a posterior draw a season (goal: at least 5)": six_way,
+        "the same chances in every season": six_way.mean(axis=0, keepdims=True),
+    }.items():
+        baseline = partial(simulate_points, chances, fixtures.home_idx, fixtures.away_idx, sims)
+        rate = sims / call("NumPy baseline, 200,000 seasons, points only", baseline)[1]
+        report(f"* ratio to it, with {name}", f"{our_rate / rate:.1f} ({rate:,.0f} a second)")
 
 
 def fits(_: Path) -> None:

@@ -20,11 +20,12 @@ _CACHE = PACKAGE / "__pycache__" / f"numba-{digest_files(_SOURCES)}"
 
 
 def compiled[Function: Callable[..., Any]](function: Function) -> Function:
-    """Compile a function that allocates nothing; skipping reference counts doubles its speed."""
+    """Compile a function that allocates nothing; it needs no reference counts, and is inlined."""
     usual, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(_CACHE)  # type: ignore[attr-defined]
     try:
         options: dict[str, Any] = {
             "_nrt": False,
+            "forceinline": True,
             "error_model": "numpy",
             "fastmath": {"reassoc", "contract"},
         }

@@ -21,13 +21,30 @@ from nhl.rules.bracket import (
 )
 from nhl.rules.eras import Format, Step
 from nhl.rules.league import AWAY_RECORD, HOME_GETS, HOME_RECORD, League
-from nhl.rules.tiebreak import GOALS_KNOWN, GOALS_UNKNOWN, GOALS_WANTED, Table, rank_league
+from nhl.rules.tiebreak import Table, rank_league
 
 LANES = 256
 HOME_WIN, AWAY_WIN = 0, 5  # the outcomes under which playoff games are counted
 # Where each use of luck sits in a season's stream; regular-season games come first.
 _SCORES, _SERIES, _ROUND_ROBIN, _DRAW = 10_000, 20_000, 30_000, 40_000
 _HOME_POINTS = np.array(HOME_GETS[Step.POINTS][:6])
+_GAME_LUCK = 1 << 21  # three playoff games share one random number
+
+
+def _endings() -> Array:
+    """By length, score so far and the games that home ice would win: as `Tally.series` has it."""
+    endings = np.zeros((2, 5, 5, 128), dtype=np.uint8)
+    wins, losses, won = np.indices(endings.shape[1:])
+    for length, needed in enumerate((QUALIFIER_WINS, SERIES_WINS)):
+        first, second = wins.copy(), losses.copy()
+        for _ in range(7):
+            live, won_it = np.maximum(first, second) < needed, (won >> (first + second)) & 1
+            first, second = first + live * won_it, second + live * (1 - won_it)
+        endings[length] = np.minimum(first, second).clip(max=3) + 4 * (second > first)
+    return endings
+
+
+_ENDINGS = _endings()
 
 
 class Plan(NamedTuple):
@@ -42,7 +59,7 @@ class Plan(NamedTuple):
 
 
 class Odds(NamedTuple):
-    """One posterior draw's view of the fixtures."""
+    """One posterior draw's view of the fixtures; or, along a further first axis, several draws'."""
 
     chances: Array  # six outcomes by fixtures
     home_rate: Array
@@ -135,10 +152,11 @@ def _draw_wanted_goals(league: League, plan: Plan, odds: Odds, table: Table, str
     A game's score depends only on the season's stream, so both its clubs get the same one.
     """
     wanted = False
-    for club in range(len(table.goal_state)):
-        if table.goal_state[club] != GOALS_WANTED:
+    for club in range(len(table.goals_used)):
+        step = table.goals_used[club]
+        if step <= table.goals_known[club]:
             continue
-        wanted, table.goal_state[club] = True, GOALS_KNOWN
+        wanted, table.goals_known[club] = True, step
         scored, allowed = league.goals[club, 0], league.goals[club, 1]
         for fixture in plan.club_games[club]:
             if fixture < 0:
@@ -146,10 +164,12 @@ def _draw_wanted_goals(league: League, plan: Plan, odds: Odds, table: Table, str
             game = plan.left[fixture]
             outcome = table.outcome[game, table.lane[0]]
             result = int(outcome == HOME_WIN) - int(outcome == AWAY_WIN)
-            luck = random_bits(stream, _SCORES + game)
-            home, away = draw_score(
-                odds.home_rate[fixture], odds.away_rate[fixture], odds.late, luck, result
-            )
+            home = away = 0
+            if result or step == Step.GOALS_FOR:  # a regulation tie adds nothing to a differential
+                luck = random_bits(stream, _SCORES + game)
+                home, away = draw_score(
+                    odds.home_rate[fixture], odds.away_rate[fixture], odds.late, luck, result
+                )
             home, away = home + (1 <= outcome <= 2), away + (3 <= outcome <= 4)
             scored += home if league.home[game] == club else away
             allowed += away if league.home[game] == club else home
@@ -158,9 +178,9 @@ def _draw_wanted_goals(league: League, plan: Plan, odds: Odds, table: Table, str
 
 
 @compiled
-def _home_win(plan: Plan, odds: Odds, clubs: int, home: int, away: int) -> float:
+def _home_win(plan: Plan, odds: Odds, clubs: int, home: int, away: int) -> int:
     fixture = plan.pairs_start + home * clubs + away
-    return float(odds.chances[0, fixture] + odds.chances[1, fixture])
+    return int((odds.chances[0, fixture] + odds.chances[1, fixture]) * _GAME_LUCK + 0.5)
 
 
 @compiled
@@ -168,23 +188,23 @@ def _play_round(
     league: League, plan: Plan, odds: Odds, work: Scratch, stream: int, round_number: int, size: int
 ) -> None:
     """Plays each series on from its real score, and leaves the winners in `work.alive`."""
-    needed, clubs = SERIES_WINS if round_number else QUALIFIER_WINS, len(league.record)
+    clubs = len(league.record)
     for series in range(size):
         host, other = work.pairs[round_number, 2 * series], work.pairs[round_number, 2 * series + 1]
         at_home = _home_win(plan, odds, clubs, host, other)
-        on_road = 1 - _home_win(plan, odds, clubs, other, host)
+        on_road = _GAME_LUCK - _home_win(plan, odds, clubs, other, host)
+        won = 0  # a bit for each of the seven games, needed or not
+        for game in range(7):
+            bits = random_bits(stream, _SERIES + 24 * round_number + 3 * series + game // 3)
+            luck = (bits >> 21 * (game % 3)) & (_GAME_LUCK - 1)
+            won |= (luck < (at_home if HOSTS[game] else on_road)) << game
         wins, losses = league.series_wins[host, other], league.series_wins[other, host]
-        next_game = wins + losses
-        for game in range(next_game, 2 * needed - 1):
-            luck = uniform(stream, _SERIES + 64 * round_number + 8 * series + game)
-            won, live = luck < (at_home if HOSTS[game] else on_road), max(wins, losses) < needed
-            wins += live & won
-            losses += live & ~won
-            if game == next_game:
-                work.next_game[host, other] = AWAY_WIN * (1 - won)
-                work.next_game[other, host] = AWAY_WIN * won
-        work.alive[series] = host if wins > losses else other
-        work.results[round_number, series] = min(wins, losses) + 4 * (losses > wins)
+        result = _ENDINGS[min(round_number, 1), min(wins, 4), min(losses, 4), won]
+        work.alive[series] = host if result < 4 else other
+        work.results[round_number, series] = result
+        wins_next = (won >> (wins + losses)) & 1
+        work.next_game[host, other] = AWAY_WIN * (1 - wins_next)
+        work.next_game[other, host] = AWAY_WIN * wins_next
 
 
 @compiled
@@ -285,7 +305,7 @@ def _finish_season(
     league: League, plan: Plan, odds: Odds, table: Table, field: Field, work: Scratch, stream: int
 ) -> None:
     table.luck[0] = random_bits(stream, _DRAW) if len(plan.left) else plan.seed
-    table.goal_state[:] = GOALS_UNKNOWN if len(plan.left) else GOALS_KNOWN
+    table.goals_known[:], table.goals_used[:] = 0, 0
     while True:
         largest_tie = rank_league(league, table)
         if largest_tie > 1 and _draw_wanted_goals(league, plan, odds, table, stream):
@@ -298,7 +318,7 @@ def _finish_season(
 
 
 @compiled
-def play_seasons(
+def _play_draw(
     league: League,
     plan: Plan,
     odds: Odds,
@@ -328,3 +348,32 @@ def play_seasons(
             _count_playoffs(league, work, tally)
             _count_table(table, field, work, tally)
             _count_watched(plan, table, work, tally)
+
+
+@compiled
+def play_seasons(
+    league: League,
+    plan: Plan,
+    draws: Odds,
+    table: Table,
+    field: Field,
+    work: Scratch,
+    tally: Tally,
+    first_seasons: Array,
+) -> None:
+    """Each draw plays the seasons from its own first one up to the next draw's."""
+    for draw in range(len(draws.chances)):
+        odds = Odds(
+            draws.chances[draw], draws.home_rate[draw], draws.away_rate[draw], draws.late[draw]
+        )
+        _play_draw(
+            league,
+            plan,
+            odds,
+            table,
+            field,
+            work,
+            tally,
+            first_seasons[draw],
+            first_seasons[draw + 1],
+        )

@@ -118,9 +118,8 @@ def play_out(
             kernel.new_scratch(len(alignment)),
         )
         tally = kernel.new_tally(len(alignment), len(watched))
-        for draw in range(len(some)):
-            odds = kernel.Odds(chances[draw], rates[0][draw], rates[1][draw], rates[-1][draw])
-            kernel.play_seasons(league, plan, odds, *room, tally, *first_sim[start + draw :][:2])
+        odds = kernel.Odds(chances, rates[0], rates[1], rates[-1])
+        kernel.play_seasons(league, plan, odds, *room, tally, first_sim[start:])
         return tally
 
     total, batches = kernel.new_tally(len(alignment), len(watched)), []

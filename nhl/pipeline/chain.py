@@ -17,7 +17,7 @@ def _run_graph(plan: Plan, targets: list[str]) -> None:
     command = [
         os.environ.get("NHL_MAKE", "make"),
         "-s",
-        "-j2",
+        "-j3",
         "-f",
         str(project_root() / "Makefile"),
     ]

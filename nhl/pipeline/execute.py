@@ -38,7 +38,7 @@ def _kernel(orders: dict[str, Any]) -> Iterator[tuple[Any, Path]]:
             kernel.shutdown_kernel(now=True)
 
 
-def _tidy(notebook: Any) -> None:
+def tidy(notebook: Any) -> None:
     """Leaves out progress bars, which the terminal has shown, and papermill's times and paths."""
     notebook.metadata.pop("papermill", None)
     for number, cell in enumerate(notebook.cells):
@@ -87,7 +87,7 @@ def _run_notebook(orders: dict[str, Any], folders: Folders) -> None:
             raise _failure(error, step.path, Path(failed)) from None
         except RuntimeError as error:  # the kernel died
             raise ForecastError(f"{step.path.name} was stopped: {error}.") from None
-    _tidy(notebook)
+    tidy(notebook)
     workshop[RENDERED].mkdir(parents=True, exist_ok=True)
     nbformat.write(notebook, workshop[RENDERED] / f"{name}.ipynb")
 

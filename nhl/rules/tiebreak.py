@@ -21,9 +21,11 @@ class Table(NamedTuple):
     outcome: Array  # games by lanes: the simulator plays many seasons side by side
     lane: Array  # one number: which of them this is
     goals: Array
-    # A simulated club's goals are drawn only when a tie needs them. GOALS_UNKNOWN is then set to
-    # GOALS_WANTED by the ranking, and the simulator draws them and ranks again.
-    goal_state: Array
+    # A simulated club's goals are drawn only when a tie needs them. By club, these are the last step
+    # that `goals` is good for and the last that a ranking used; if it went further, the simulator
+    # draws more and ranks again.
+    goals_known: Array
+    goals_used: Array
     luck: Array  # one number, which seeds the draw
     key: Array  # by club: every step that its own record settles, in one integer
     order: Array  # clubs, best first
@@ -34,15 +36,12 @@ class Table(NamedTuple):
     spare: Array
 
 
-GOALS_KNOWN, GOALS_UNKNOWN, GOALS_WANTED = 0, 1, 2
-
-
 def new_table(league: League, seed: int = 0, lanes: int = 1) -> Table:
     """The table of the games played so far."""
-    blank = np.zeros((6, len(league.record)), dtype=np.int64)
+    known_steps, used_steps, *room = np.zeros((7, len(league.record)), dtype=np.int64)
     outcome = np.repeat(league.outcome.astype(np.uint8)[:, None], lanes, axis=1)
     known = league.record.copy(), outcome, np.array([0]), league.goals.copy()
-    return Table(*known, blank[0], np.array([seed]), *blank[1:])
+    return Table(*known, known_steps, used_steps, np.array([seed]), *room)
 
 
 @compiled
@@ -82,8 +81,7 @@ def _measure(league: League, table: Table, step: int, level: Array) -> None:
         elif step == Step.DRAW:
             table.value[club] = random_bits(table.luck[0], club)
         else:
-            if table.goal_state[club] == GOALS_UNKNOWN:
-                table.goal_state[club] = GOALS_WANTED
+            table.goals_used[club] = max(table.goals_used[club], step)
             against = table.goals[club, 1] if step == Step.GOAL_DIFFERENTIAL else 0
             table.value[club] = table.goals[club, 0] - against
 
