@@ -87,7 +87,7 @@ def chance_cells(odds: pd.DataFrame, settled: pd.DataFrame | None) -> pd.DataFra
 def team_odds(
     odds: pd.DataFrame, settled: pd.DataFrame, columns: list[str], **beside: pd.Series
 ) -> Table:
-    """Projected points and some chances of each club; "90% range" is one of the possible columns."""
+    """Projected points and some chances of each club; "90% range" can be one of the columns."""
     ranges = odds.points_low.astype(str) + "\N{EN DASH}" + odds.points_high.astype(str)
     cells = chance_cells(odds[list(settled)], settled).assign(
         points=odds.points.map("{:.0f}".format)

@@ -21,9 +21,9 @@ class Table(NamedTuple):
     outcome: Array  # games by lanes: the simulator plays many seasons side by side
     lane: Array  # one number: which of them this is
     goals: Array
-    # A simulated club's goals are drawn only when a tie needs them. By club, these are the last step
-    # that `goals` is good for and the last that a ranking used; if it went further, the simulator
-    # draws more and ranks again.
+    # A simulated club's goals are drawn only when a tie needs them. By club, these are the last
+    # step that `goals` is good for and the last that a ranking used. If the ranking went further,
+    # the simulator draws more and ranks again.
     goals_known: Array
     goals_used: Array
     luck: Array  # one number, which seeds the draw
