@@ -28,7 +28,8 @@ def calls(scratch: Path) -> None:
     for season, as_of in (2027, "preseason"), (2010, "2010-01-20"), (2016, "2016-05-04"):
         at = f"{season} {as_of}"
         games, _ = call(f"load_games, {at}", lambda s=season, d=as_of: nhl.load_games(s, d))
-        idata, _ = call(f"fit, {at}", lambda g=games: nhl.fit(g))
+        nhl.fit(games, draws=10, tune=10, retry=False)  # compiles; `cold` times that
+        idata, _ = call(f"fit in a live kernel, {at}", lambda g=games: nhl.fit(g))
         for name, work in {
             "standings": lambda g=games: nhl.standings(g),
             "game_odds": lambda g=games, i=idata: nhl.game_odds(g, i),

@@ -213,7 +213,9 @@ def made_up_league():
             "lead": (goals[:, 0] - goals[:, 1]).clip(-3, 3),
             "leading": np.sign(goals[:, 0] - goals[:, 1]),
         }
-        ratio = rng.normal(effects.expected_shot_ratio(*sides, league, game), priors["shots_sd"])
+        ratio = rng.normal(
+            effects.expected_shot_ratio(sides[0][2] - sides[1][2], league, game), priors["shots_sd"]
+        )
         day = with_results(
             games.loc[day.index],
             goals,

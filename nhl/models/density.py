@@ -3,6 +3,7 @@
 PyTensor keeps these in its disk cache, whereas nutpie would compile the model again on every run.
 """
 
+from collections import deque
 from collections.abc import Callable
 from functools import cached_property
 from typing import Any
@@ -15,6 +16,7 @@ import pytensor.tensor as pt
 from pymc.initial_point import make_initial_point_fn
 from pymc.pytensorf import join_nonshared_inputs
 from pytensor.compile.sharedvalue import SharedVariable
+from pytensor.graph.basic import equal_computations
 from pytensor.graph.replace import graph_replace
 from pytensor.graph.traversal import ancestors
 
@@ -22,6 +24,7 @@ from nhl.compiled import Array, in_parallel
 
 # Evaluates a graph once without compiling it, keeping only the rewrites that PyMC's graphs need.
 INTERPRETED = pytensor.compile.mode.Mode(linker="py", optimizer="minimum_compile")
+_RECENT: deque[tuple[list[Any], list[Any], Any]] = deque(maxlen=8)
 
 
 def _hoist_data(outputs: list[Any], inputs: list[Any]) -> list[Any]:
@@ -46,18 +49,30 @@ def _hoist_data(outputs: list[Any], inputs: list[Any]) -> list[Any]:
     return list(graph_replace(outputs, stored, strict=False)) if stored else outputs
 
 
-def _compile(inputs: list[Any], outputs: list[Any]) -> Callable[..., Any]:
+def _numba_function(inputs: list[Any], outputs: list[Any]) -> Any:
+    for old_inputs, old_outputs, function in _RECENT:
+        alike = [v.type for v in old_inputs] == [v.type for v in inputs] and len(
+            old_outputs
+        ) == len(outputs)
+        if alike and equal_computations(old_outputs, outputs, old_inputs, inputs):
+            return function
     # With fast maths, fresh and cached code round differently, and one seed would give two fits.
     with pytensor.config.change_flags(numba__fastmath=False):
-        function = pm.pytensorf.compile(inputs, outputs, mode="NUMBA", on_unused_input="ignore")
+        built = pm.pytensorf.compile(inputs, outputs, mode="NUMBA", on_unused_input="ignore")
     # Calling the Numba function itself, without the GIL, lets chains share a process's cores.
-    compiled = function.vm.jit_fn
-    compiled.targetoptions["nogil"] = True
-    data = [
-        np.require(slot.data, requirements=["C", "W"])
-        for slot in function.input_storage[len(inputs) :]
-    ]
-    return lambda *values: compiled(*values, *data)
+    built.vm.jit_fn.targetoptions["nogil"] = True
+    _RECENT.appendleft((inputs, outputs, built.vm.jit_fn))
+    return built.vm.jit_fn
+
+
+def _compile(inputs: list[Any], outputs: list[Any]) -> Callable[..., Any]:
+    """The data become arguments, so a refit with other games or priors reuses the function."""
+    stored = [v for v in ancestors(outputs) if isinstance(v, SharedVariable)]
+    slots = [v.type() for v in stored]
+    outputs = graph_replace(outputs, dict(zip(stored, slots, strict=True)), strict=False)
+    function = _numba_function(inputs + slots, outputs)
+    data = [np.require(v.get_value(), requirements=["C", "W"]) for v in stored]
+    return lambda *values: function(*values, *data)
 
 
 class Density:

@@ -119,23 +119,27 @@ class Dynamic(Model):
             walks = (pm.Data("era_shapes", basis.league) * era_z[:, None]).sum(axis=2)
             walks += pm.Data("effect_means", basis.league_mean)
             season_idx = pm.Data("season_idx", basis.season_idx)
+            in_season = pm.Data("in_season", np.eye(len(coords["era"]))[:, basis.season_idx])
             latest = {name: walks[row, -1] for row, name in enumerate(LEAGUE)}
             moving = [(row, name) for row, name in enumerate(LEAGUE) if self.priors[f"{name}_step"]]
-            league = latest | {name: walks[row][season_idx] for row, name in moving}
+            league = latest | {name: pt.dot(walks[row], in_season) for row, name in moving}
 
             # Each club's path through time: a few fixed shapes, with standard normal weights.
             club_z = pm.ZeroSumNormal("club_z", dims=("shape", "team"))
             paths = pt.dot(pm.Data("club_shapes", basis.strengths), club_z).reshape((3, -1))
             day = pm.Data("day_idx", basis.day_idx) * len(teams)
-            home, away = (
-                [paths[k][day + game[idx]] for k in range(3)] for idx in ("home_idx", "away_idx")
-            )
+            home_at, away_at = day + game["home_idx"], day + game["away_idx"]
+            home, away = ([paths[0][at], paths[1][at]] for at in (home_at, away_at))
 
             # What is seen: the score after sixty minutes, shots, and how a tie ended.
             log_home, log_away = effects.log_rates(home, away, league, game)
             late = scores.late_table(pt.sigmoid(walks[-len(LATE_GAME) :].T), pt)
             hockey_score("score", log_home, log_away, late, season_idx, game)
-            shot_ratio = effects.expected_shot_ratio(home, away, league, game)[shots]
+            gap = paths[2][home_at[shots]] - paths[2][away_at[shots]]
+            there = {name: v[..., shots] if v.ndim else v for name, v in league.items()}
+            shot_ratio = effects.expected_shot_ratio(
+                gap, there, {n: v[..., shots] for n, v in game.items()}
+            )
             observed = pm.Data("shots_seen", seen["shot_ratio"][subsets["shots"]])
             pm.Normal(
                 "shot_ratio", shot_ratio, setting["shots_sd"], observed=observed, dims="shots_game"

@@ -76,7 +76,7 @@ def observations(games: pd.DataFrame, teams: Sequence[str]) -> dict[str, Array]:
 def log_rates(
     home: Sequence[Any], away: Sequence[Any], league: Mapping[str, Any], game: Mapping[str, Any]
 ) -> tuple[Any, Any]:
-    """`home` and `away` are each club's attack and defence, and then its pull on shots."""
+    """`home` and `away` are each club's attack and defence."""
     level = league["intercept"] + league["playoff_scoring"] * game["playoff"]
     edge = league["fatigue"] * game["fresher"] + league["rust"] * game["rustier"]
     edge = edge + league["newcomer"] * game["newer"]
@@ -84,12 +84,11 @@ def log_rates(
     return log_home, level - edge + away[0] - home[1]
 
 
-def expected_shot_ratio(
-    home: Sequence[Any], away: Sequence[Any], league: Mapping[str, Any], game: Mapping[str, Any]
-) -> Any:
+def expected_shot_ratio(gap: Any, league: Mapping[str, Any], game: Mapping[str, Any]) -> Any:
+    """`gap` is the home club's pull on shots, less the away club's."""
     setting = league["shots_home"] * game["home_ice"] + league["shots_fatigue"] * game["fresher"]
     score = league["shots_lead"] * game["lead"] + league["shots_leading"] * game["leading"]
-    return home[2] - away[2] + setting + score
+    return gap + setting + score
 
 
 def overtime_log_odds(league: Mapping[str, Any], three_on_three: Any) -> Any:

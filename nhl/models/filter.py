@@ -84,7 +84,7 @@ class State:
         league = {name: unit[:, None] for name, unit in self._league.items()}
         rows = [
             *effects.log_rates(home, away, league, game),  # type: ignore[arg-type]
-            effects.expected_shot_ratio(home, away, league, game),  # type: ignore[arg-type]
+            effects.expected_shot_ratio(home[2] - away[2], league, game),
             effects.overtime_log_odds(league, game["three_on_three"]),
             *(league[name] for name in LATE_GAME),
         ]
