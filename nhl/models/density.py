@@ -67,7 +67,7 @@ def _numba_function(inputs: list[Any], outputs: list[Any]) -> Any:
 
 def _compile(inputs: list[Any], outputs: list[Any]) -> Callable[..., Any]:
     """The data become arguments, so a refit with other games or priors reuses the function."""
-    stored = [v for v in ancestors(outputs) if isinstance(v, SharedVariable)]
+    stored: list[Any] = [v for v in ancestors(outputs) if isinstance(v, SharedVariable)]
     slots = [v.type() for v in stored]
     outputs = graph_replace(outputs, dict(zip(stored, slots, strict=True)), strict=False)
     function = _numba_function(inputs + slots, outputs)
