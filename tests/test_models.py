@@ -14,8 +14,8 @@ from nhl.games import table
 from nhl.models import Dynamic, Fixtures, Pairwise, checks, effects, scores, teams_of
 from nhl.models import filter as kalman
 from nhl.models.base import prepare
-from nhl.models.density import INTERPRETED
 from nhl.models.drift import Drift
+from nhl.models.graphs import INTERPRETED
 from nhl.models.posterior import unpack
 from nhl.models.predictive import posterior_check, prior_check
 from tests.made_up import with_results

@@ -108,7 +108,7 @@ class Model:
     stand_ins: ClassVar[dict[str, Any]] = {}  # proper priors for flat ones, in the prior check
     earlier_seasons: ClassVar[int] = 0
     fewest_games: ClassVar[int] = 30
-    target_accept: ClassVar[float] = 0.8
+    nearly_gaussian: ClassVar[bool] = False  # then sampling needs one gradient a draw
     uses_shots: ClassVar[bool] = False
     shown_with_build: ClassVar[tuple[Callable[..., Any], ...]] = ()  # in the fit notebook
     files: ClassVar[tuple[Path, ...]] = ()  # if loaded from a file: it, and its own imports
@@ -120,8 +120,9 @@ class Model:
         cls.name = cls.__dict__.get("name", cls.__name__.lower())
         if cls.name in BUILT_IN and not cls.__module__.startswith("nhl."):
             cls.name = f"my_{cls.name}"  # or its fits would pass for the built-in model's
-        if {"build", "select"} & set(vars(cls)) and "spreads" not in vars(cls):
-            cls.spreads = ()  # the parent's promise need not hold for another model
+        if {"build", "select"} & set(vars(cls)):  # a parent's promises need not hold for this one
+            cls.spreads = vars(cls).get("spreads", ())
+            cls.nearly_gaussian = vars(cls).get("nearly_gaussian", False)
         # A subclass changes a prior by listing it in `defaults`, or by an attribute of that name.
         inherited: dict[str, Any] = getattr(super(cls, cls), "defaults", {})
         cls.defaults = (

@@ -15,12 +15,36 @@ MAX_RHAT, MIN_ESS, MIN_BFMI = 1.01, 400, 0.3
 STRAY_DIVERGENCES = 0.001  # of the draws
 
 
+def _normal_scores(values: Array) -> Array:
+    """Each row's ranks, with ties averaged, as normal quantiles (Vehtari and others, 2021)."""
+    from scipy.special import ndtri
+
+    size = values.shape[1]
+    quantiles = ndtri((np.arange(2 * size) / 2 + 5 / 8) / (size + 1 / 4))
+    scores = np.empty(values.shape)
+    for row, own in zip(values, scores, strict=True):
+        _, place, ties = np.unique(row, return_inverse=True, return_counts=True)
+        own[:] = quantiles[2 * ties.cumsum() - ties - 1][place]
+    return scores
+
+
 def _convergence(draws: Array) -> Array:
-    """R-hat and bulk effective size of some parameters, from chains by draws by parameters."""
+    """R-hat and bulk effective size of some parameters, from chains by draws by parameters.
+
+    These are ArviZ's default figures. It is handed the ranks, since its own take most of its time.
+    """
     from arviz_stats.base import array_stats
 
-    by_parameter = np.ascontiguousarray(np.moveaxis(draws, -1, 0))
-    return np.array([array_stats.rhat(by_parameter), array_stats.ess(by_parameter, method="bulk")])
+    half = draws.shape[1] // 2
+    split = np.moveaxis(np.hstack([draws[:, :half], draws[:, -half:]]), -1, 0)
+    pooled = split.reshape(len(split), -1).astype(float, order="C")
+    bulk, tails = (
+        _normal_scores(values).reshape(split.shape)
+        for values in (pooled, np.abs(pooled - np.median(pooled, axis=1, keepdims=True)))
+    )
+    rhat = np.fmax(*(array_stats.rhat(scores, method="split") for scores in (bulk, tails)))
+    found = np.array([rhat, array_stats.ess(bulk, method="mean")])
+    return np.where(np.isnan(pooled).any(axis=1), np.nan, found)
 
 
 def measure(idata: "xr.DataTree") -> "xr.Dataset":

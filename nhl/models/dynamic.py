@@ -82,7 +82,7 @@ class Dynamic(Model):
     }
     earlier_seasons = 2
     fewest_games = 0
-    target_accept = 0.6  # the posterior is all but Gaussian, so long steps are safe
+    nearly_gaussian = True
     uses_shots = True
     shown_with_build = (effects.log_rates, effects.expected_shot_ratio)
 

@@ -5,67 +5,29 @@ from typing import Any
 
 import arviz_base as az
 import numpy as np
-import nutpie
 import pandas as pd
 import pymc as pm
 import xarray as xr
-from nutpie.compiled_pyfunc import from_pyfunc
 from threadpoolctl import threadpool_limits
 
-from nhl.compiled import CORES, Array
+from nhl.compiled import Array
 from nhl.errors import ForecastError, require_count
 from nhl.models import ModelChoice, get_model
 from nhl.models.base import SEED, Draws, Model
 from nhl.models.checks import measure, problems
-from nhl.models.density import INTERPRETED, Density
-from nhl.progress import bar, say, waiting
+from nhl.models.density import Density
+from nhl.models.graphs import INTERPRETED
+from nhl.models.laplace import nearest_gaussian
+from nhl.models.nuts import sample, sample_around
+from nhl.progress import say, waiting
 
 RETRY_LENGTH, CAREFUL_ACCEPT = 3, 0.95
 
 
-def _nuts(density: Density, *, draws: int, tune: int, chains: int, **settings: Any) -> xr.DataTree:
-    def logp(point: Array) -> tuple[float, Array]:
-        value, gradient = density.logp_and_gradient(point)
-        return float(value), gradient
-
-    def start(seed: int) -> Array:
-        jitter = np.random.default_rng(seed).uniform(-0.5, 0.5, len(density.start))
-        return np.asarray(density.start + jitter)
-
-    flat = from_pyfunc(
-        len(density.start),
-        make_logp_fn=lambda: logp,
-        make_expand_fn=lambda *_: lambda point: {"point": point.copy()},
-        expanded_dtypes=[np.dtype(float)],
-        expanded_shapes=[density.start.shape],
-        expanded_names=["point"],
-        make_initial_point_fn=start,
-    )
-    done = [0]
-    sampler = nutpie.sample(
-        flat,
-        **{"draws": draws, "tune": tune, "chains": chains, "cores": min(chains, CORES)} | settings,
-        save_warmup=False,
-        blocking=False,
-        progress_bar=False,
-        progress_callback=lambda chains: done.append(sum(c.finished_draws for c in chains)),
-    )
-    with bar("Sampling", total=chains * (draws + tune), unit=" draws") as progress:
-        try:
-            while True:
-                try:
-                    trace: xr.DataTree = sampler.wait(timeout=0.5)
-                    progress.update(progress.total - progress.n)
-                    return trace
-                except TimeoutError:
-                    progress.update(done[-1] - progress.n)
-        except KeyboardInterrupt:  # nutpie would hand back the draws so far as if they were all
-            sampler.cancel()
-            raise
-
-
-def _to_arviz(density: Density, trace: xr.DataTree, games: pd.DataFrame) -> xr.DataTree:
-    points, model = trace.posterior["point"].to_numpy(), density.model
+def _to_arviz(
+    density: Density, points: Array, stats: xr.Dataset, games: pd.DataFrame
+) -> xr.DataTree:
+    model = density.model
     posterior, likelihood = (
         {name: flat.reshape(*points.shape[:2], *flat.shape[1:]) for name, flat in group.items()}
         for group in density.expand(points.reshape(-1, points.shape[-1]))
@@ -82,8 +44,7 @@ def _to_arviz(density: Density, trace: xr.DataTree, games: pd.DataFrame) -> xr.D
         dims=dims | {"result": ["game_id"]},
         coords=coords | {"game_id": games.game_id.to_numpy()},
     )
-    kept = ["energy", "diverging", "logp", "depth", "n_steps", "step_size", "mean_tree_accept"]
-    idata["sample_stats"] = trace.sample_stats.to_dataset()[kept].drop_attrs()
+    idata["sample_stats"] = stats
     return idata
 
 
@@ -115,12 +76,15 @@ def fit(
                 f"The {model.name} model is impossible at its starting point; check its priors."
             )
     settings: dict[str, Any] = {"draws": draws, "tune": tune, "chains": chains, "seed": seed}
-    settings["target_accept"] = model.target_accept
+    guided = model.nearly_gaussian
     for last_try in (False, True) if retry else (True,):
         with threadpool_limits(1):  # chains, not matrix products, should have the cores
-            trace = _nuts(density, **settings)
+            guide = nearest_gaussian(density) if guided else None
+            trace = (
+                sample_around(density, *guide, **settings) if guide else sample(density, **settings)
+            )
             with waiting("Checking the fit"):
-                idata = _to_arviz(density, trace, training)
+                idata = _to_arviz(density, *trace, training)
                 checks = measure(idata)
         if not (found := problems(checks)):
             break
@@ -128,6 +92,7 @@ def fit(
             f"The fit failed its checks: {'; '.join(found)}."
             + " Trying a longer one." * (not last_try)
         )
+        guided = False  # it may have been the Gaussian that failed
         settings |= {"draws": RETRY_LENGTH * draws, "tune": RETRY_LENGTH * tune}
         if checks["divergences"].any():
             settings["target_accept"] = CAREFUL_ACCEPT
