@@ -1,6 +1,8 @@
 """python -m nhl init DIR    lay out the notebooks and Makefile in DIR, overwriting nothing"""
 
+import os
 import signal
+import socket
 import sys
 from pathlib import Path
 
@@ -15,13 +17,17 @@ def main(arguments: list[str]) -> None:
 
             lay_out(Path(folder).expanduser())
         case ["make", *goals]:
-            from nhl.pipeline.chain import make
+            from nhl.pipeline.forks import importing_ahead
 
-            make(goals)
+            with importing_ahead():
+                from nhl.pipeline.chain import make
+
+                make(goals)
         case ["step", target]:
-            from nhl.pipeline.execute import execute
-
-            execute(target)
+            with socket.socket(socket.AF_UNIX) as run:  # see nhl.pipeline.graph
+                run.connect(os.environ["NHL_RUN_SOCKET"])
+                run.sendall(f"{target}\n".encode())
+                sys.exit(0 if run.recv(4) else 1)
         case ["-h" | "--help"]:
             print(__doc__)
         case _:

@@ -5,37 +5,24 @@ import logging
 import os
 import re
 import shutil
+import socket
 import sys
-import tempfile
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+import nbformat
+import papermill
+
 from nhl.errors import ForecastError
-from nhl.pipeline.folders import RENDERED, REPORT, Folders
+from nhl.files import project_root
+from nhl.pipeline.folders import RENDERED, REPORT
+from nhl.pipeline.kernels import new_kernel
+from nhl.pipeline.plan import Plan
 from nhl.pipeline.steps import STEPS, kind
+from nhl.progress import say
 
 ERROR_LINES = 4
-
-
-@contextmanager
-def _kernel(orders: dict[str, Any]) -> Iterator[tuple[Any, Path]]:
-    """This very interpreter, whatever kernels the user has registered; and a scratch folder."""
-    from jupyter_client.kernelspec import KernelSpecManager
-    from jupyter_client.manager import KernelManager
-
-    with tempfile.TemporaryDirectory() as scratch:
-        specs = KernelSpecManager(kernel_dirs=[])
-        kernel = KernelManager(kernel_spec_manager=specs, transport="ipc", ip=f"{scratch}/kernel")
-        # The plan has already fetched whatever the run needs.
-        environment = os.environ | {"NHL_STEP": json.dumps(orders), "NHL_OFFLINE": "1"}
-        kernel.start_kernel(env=environment, extra_arguments=["--HistoryManager.enabled=False"])
-        try:
-            yield kernel, Path(scratch)
-        finally:
-            kernel.shutdown_kernel(now=True)
 
 
 def tidy(notebook: Any) -> None:
@@ -56,22 +43,19 @@ def _failure(error: Any, notebook: Path, failed: Path) -> ForecastError:
     )
 
 
-def _run_notebook(orders: dict[str, Any], folders: Folders) -> None:
-    target = orders["step"]
+def _run_notebook(plan: Plan, orders: dict[str, Any], caller: socket.socket) -> None:
+    target, folders = orders["step"], plan.folders
     step, workshop = STEPS[kind(target)], folders.workshop(target)
     name = step.notebook + target.removeprefix(kind(target)).replace("-", "_")
-    with _kernel(orders) as (kernel, scratch):
-        # Papermill would spend a second on a URL grammar and on readers of cloud storage.
-        sys.modules.update(dict.fromkeys(["rfc3987_syntax", "pyarrow.fs"]))  # type: ignore[arg-type]
-        import nbformat
-        import papermill
-
-        logging.getLogger("papermill").setLevel(logging.ERROR)
+    # The plan has already fetched whatever the run needs.
+    environment = {"NHL_STEP": json.dumps(orders), "NHL_OFFLINE": "1"}
+    logging.getLogger("papermill").setLevel(logging.ERROR)
+    with new_kernel(project_root(), environment, caller) as (kernel, scratch):
         try:
             notebook = papermill.execute_notebook(
                 nbformat.read(step.path, as_version=4),
                 scratch / "draft.ipynb",
-                orders["parameters"],
+                plan.parameters_of(target),
                 km=kernel,
                 kernel_name="python3",
                 progress_bar=False,
@@ -92,20 +76,17 @@ def _run_notebook(orders: dict[str, Any], folders: Folders) -> None:
     nbformat.write(notebook, workshop[RENDERED] / f"{name}.ipynb")
 
 
-def execute(target: str) -> None:
-    """Called by Make, in the run's folder of receipts."""
-    orders = json.loads(Path(f"{target}.orders").read_text(encoding="utf-8"))
-    os.chdir(orders["project"])
-    folders, started = Folders(Path(orders["root"]), orders["name"]), time.monotonic()
+def execute(plan: Plan, orders: dict[str, Any], caller: socket.socket) -> None:
+    target, folders, started = orders["step"], plan.folders, time.monotonic()
     fitted = folders.receipts().get("fit.done") if "fit" in STEPS[kind(target)].needs else None
     problems = fitted["facts"].get("problems") if fitted else None
     if problems and target != "diagnostics":
-        raise SystemExit(1)  # the diagnostics step says why
+        raise ForecastError("")  # the diagnostics step says why
     workshop = folders.workshop(target)
     shutil.rmtree(workshop.root, ignore_errors=True)
-    print(f"{target}: started", file=sys.stderr, flush=True)
+    say(f"{target}: started")
     try:
-        _run_notebook(orders, folders)
+        _run_notebook(plan, orders, caller)
         if target == "report":
             from nhl.pipeline.report import write_report
 
@@ -121,4 +102,4 @@ def execute(target: str) -> None:
             f"The fit failed its checks, so no odds were made: {'; '.join(problems)}."
             f" See {rendered}."
         )
-    print(f"{target}: done in {time.monotonic() - started:.1f} s", file=sys.stderr, flush=True)
+    say(f"{target}: done in {time.monotonic() - started:.1f} s")

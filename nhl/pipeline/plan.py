@@ -4,14 +4,13 @@ Make compares times, but a result here depends on content: games, settings, note
 So each step gets a key that digests all it reads, and a receipt with another key is withdrawn.
 """
 
-import json
 from dataclasses import dataclass, field
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
 from nhl.errors import ForecastError
-from nhl.files import digest, digest_files, project_root, write_text
+from nhl.files import digest, digest_files
 from nhl.games import clubs, table
 from nhl.models import get_model
 from nhl.models.base import code_digest
@@ -62,8 +61,8 @@ class Plan:
             self.facts["versions"],
         )
 
-    def prepare(self) -> list[str]:
-        """Withdraws what is out of date, writes orders, and returns the steps to run."""
+    def prepare(self) -> dict[str, dict[str, Any]]:
+        """Withdraws what is out of date, and returns the orders of each step to run."""
         receipts = self.folders.receipts()
         wanted = list(dict.fromkeys(step for goal in self.goals for step in self.needs(goal)))
         # A report holds whichever optional notebooks are up to date.
@@ -97,17 +96,8 @@ class Plan:
                 f"{STEPS[kind(target)].notebook}*.failed.ipynb"
             ):
                 leftover.unlink()
-            orders = {
-                "root": str(self.folders.root),
-                "name": self.folders.name,
-                "step": target,
-                "games": self.games,
-                "key": keys[target],
-                "parameters": self.parameters_of(target),
-                "project": str(project_root()),
-            }
-            write_text(self.folders.steps / f"{target}.orders", json.dumps(orders, default=str))
-        return todo
+        run = {"root": str(self.folders.root), "name": self.folders.name, "games": self.games}
+        return {target: run | {"step": target, "key": keys[target]} for target in todo}
 
 
 def _versions() -> dict[str, str]:

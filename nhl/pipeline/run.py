@@ -199,7 +199,7 @@ class Run(Output):
 
     def save_posterior(self, idata: "xr.DataTree") -> None:
         with replacing(self.writes[DATA] / "posterior.nc") as draft:
-            idata.to_netcdf(draft, engine="h5netcdf")
+            idata.to_netcdf(draft, engine="netcdf4")
         self._label("posterior.nc", self._fit_source)
         had = {
             "games_fitted": int(idata.attrs["games"]),
@@ -214,7 +214,7 @@ class Run(Output):
         import xarray as xr
 
         if path := self._newest("posterior.nc", self._fit_source):
-            return xr.open_datatree(path, engine="h5netcdf")
+            return xr.open_datatree(path, engine="netcdf4")
         say("There is no fit of these games yet, so one is being made with the default settings.")
         idata: xr.DataTree = nhl.fit(self.games, self.model)
         self.save_posterior(idata)

@@ -1,0 +1,28 @@
+"""Where kernels come from: on Linux, copies of one process that has imported everything."""
+
+import multiprocessing
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from multiprocessing import forkserver
+from typing import Any
+
+import psutil
+
+CAN_FORK = sys.platform == "linux"  # macOS's own libraries do not survive a fork
+PROCESSES: Any = multiprocessing.get_context("forkserver" if CAN_FORK else "spawn")
+
+
+@contextmanager
+def importing_ahead() -> Iterator[None]:
+    """Starts that process on another core while the run is planned, and ends it with the run."""
+    if CAN_FORK:
+        forkserver.set_forkserver_preload(["nhl.pipeline.preload"])
+        forkserver.ensure_running()
+    helpers = psutil.Process().children()
+    try:
+        yield
+    finally:
+        for helper in helpers:
+            with suppress(psutil.NoSuchProcess):
+                helper.kill()
