@@ -1,5 +1,6 @@
 """python -m nhl init DIR    lay out the notebooks and Makefile in DIR, overwriting nothing"""
 
+import gc
 import os
 import signal
 import socket
@@ -22,6 +23,7 @@ def main(arguments: list[str]) -> None:
             with importing_ahead():
                 from nhl.pipeline.chain import make
 
+                gc.freeze()  # spares a search of every import for garbage, now and at exit
                 make(goals)
         case ["step", target]:
             with socket.socket(socket.AF_UNIX) as run:  # see nhl.pipeline.graph

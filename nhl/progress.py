@@ -10,7 +10,7 @@ from tqdm import tqdm
 
 
 def say(message: str) -> None:
-    print(message, file=sys.stderr, flush=True)
+    print(f"{message}\n", end="", file=sys.stderr, flush=True)  # one write, so threads cannot mix
 
 
 def bar(label: str, steps: Iterable[Any] | None = None, **options: Any) -> Any:

@@ -76,9 +76,10 @@ def _derive(
     point: dict[Any, Array], others: list[Any], data: list[Any], outputs: list[Any], gradient: bool
 ) -> tuple[Any, Any]:
     """One function that prepares the data, and one of the vector, `others` and prepared data."""
-    outputs = [rewrite_pregrad(outputs[0])] if gradient else outputs
     by_name = {variable.name: value for variable, value in point.items()}
     outputs, flat = join_nonshared_inputs(by_name, outputs, list(point))
+    if gradient:  # this rewrites in place, so it comes after the copy
+        outputs = [rewrite_pregrad(outputs[0])]
     slots = {part: part.type() for part in _fixed_parts(outputs, [flat, *others], data)}
     outputs = list(graph_replace(outputs, slots, strict=False))
     raw = [variable for variable in ancestors(outputs) if variable in data]

@@ -13,14 +13,17 @@ import tempfile
 import threading
 from typing import Any
 
+from nhl.compiled import CORES
 from nhl.errors import ForecastError
 from nhl.files import project_root
 from nhl.pipeline.plan import Plan
 from nhl.progress import say
 
+MOST_KERNELS = 3
+
 
 def _make(plan: Plan, targets: list[str], address: str) -> None:
-    command = [os.environ.get("NHL_MAKE", "make"), "-s", "-j3", "GRAPH=1"]
+    command = [os.environ.get("NHL_MAKE", "make"), "-s", f"-j{min(CORES, MOST_KERNELS)}", "GRAPH=1"]
     command += ["-f", str(project_root() / "Makefile"), *(f"{target}.done" for target in targets)]
     # The outer Make's flags and job slots mean nothing in the run's folder.
     environment = os.environ | {"MAKEFLAGS": "", "MFLAGS": "", "NHL_RUN_SOCKET": address}

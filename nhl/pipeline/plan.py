@@ -16,7 +16,7 @@ from nhl.models import get_model
 from nhl.models.base import code_digest
 from nhl.pipeline import settings
 from nhl.pipeline.folders import RENDERED, Folders, run_name
-from nhl.pipeline.steps import MAIN_STEPS, STEPS, kind
+from nhl.pipeline.steps import STEPS, kind
 from nhl.sources.load import API_FAILED, EARLIER_SEASONS, load
 
 LIBRARIES = ("pymc", "pytensor", "nutpie", "arviz", "numba", "numpy", "pandas", "matplotlib")
@@ -156,7 +156,8 @@ def plan_season(goals: list[str]) -> Plan:
     facts |= {"stale": games.attrs["stale"], "notes": games.attrs["notes"], "versions": _versions()}
     folders = Folders(settings.out_folder(), f"{season}/{run_name(as_of, date, model.name)}")
     parameters |= {"season": season, "as_of": as_of, "model": parameters.get("model", "dynamic")}
-    order = [*MAIN_STEPS, "timeline", "team", "report"]
+    # Make starts steps in this order. The games are quick, and fill in beside the simulation.
+    order = ["ingest", "fit", "diagnostics", "playoffs", "games", "timeline", "team", "report"]
     goals = sorted(set(goals), key=lambda goal: order.index(kind(goal)))
     return Plan(
         folders,

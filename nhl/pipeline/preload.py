@@ -15,7 +15,6 @@ MODULES = [
     "arviz_stats.base",
     "netCDF4",
     "pandas.io.formats.style",
-    "matplotlib.backends.backend_agg",
 ]
 
 signal.signal(signal.SIGINT, signal.SIG_IGN)  # the run clears up after Ctrl-C
@@ -28,4 +27,5 @@ for module in MODULES:
         importlib.import_module(module)
 importlib.import_module("numba.core.registry").cpu_target.target_context.refresh()
 gc.freeze()  # or each kernel would search all this for garbage, and copy it in doing so
+gc.set_threshold(50_000)  # graphs and figures are many small objects, and little of it garbage
 gc.enable()

@@ -14,6 +14,7 @@ import matplotlib.pyplot as plt
 import pandas as pd
 from IPython.display import Image, Markdown, display
 from matplotlib.axes import Axes
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 
 import nhl
 from nhl.errors import ForecastError
@@ -91,7 +92,8 @@ class Output:
         figure.supxlabel(
             f"nhl-forecast{self.caption}", x=0.99, ha="right", fontsize=8, color=colour
         )
-        figure.savefig(picture, format="png", metadata={"Software": None})
+        # `savefig` would draw everything twice.
+        FigureCanvasAgg(figure).print_png(picture, metadata={"Software": None})
         plt.close(figure)
         with replacing(self.writes[FIGURES] / f"{name}.png") as draft:
             draft.write_bytes(picture.getvalue())

@@ -27,6 +27,7 @@ STYLE: dict[Any, Any] = {
     "axes.spines.top": False,
     "axes.spines.right": False,
     "axes.axisbelow": True,
+    "axes.titley": 1.0,  # or each draw would measure the axes to place it
     "axes.prop_cycle": plt.cycler(color=[BLUE, ORANGE, "#2a8a62", "#8354a8", GREY, "#b8941c"]),  # type: ignore[attr-defined]
     "grid.color": PALE,
     "xtick.color": GREY,
@@ -175,7 +176,9 @@ def label_ends(ax: Axes, ends: Mapping[str, tuple[Any, float, Any]]) -> None:
             "color": colour,
             "linewidth": 0.5,
             "relpos": (0, 0.5),
+            "patchA": None,
             "shrinkA": 0,
+            "shrinkB": 0,
         }
         ax.annotate(
             name,
