@@ -4,13 +4,17 @@ import json
 import os
 import re
 import shutil
+import signal
 import subprocess
 import sys
 from html.parser import HTMLParser
 from urllib.parse import unquote
 
+import nbformat
 import pandas as pd
+import psutil
 import pytest
+from nbformat.v4 import new_code_cell
 
 from tests.conftest import ROOT
 
@@ -26,20 +30,18 @@ def project(tmp_path_factory):
     return folder
 
 
-def make(project, *arguments, fails=False):
-    """The steps that ran, and all that was printed."""
+def as_a_user(project):
     environment = {
         name: value
         for name, value in os.environ.items()
         if not re.match("MAKE|MFLAGS|NHL_MAKE|PYTHON$", name)
     }
-    done = subprocess.run(
-        ["make", *arguments],
-        cwd=project,
-        env=environment | {"PYTHONPATH": str(ROOT)},
-        capture_output=True,
-        text=True,
-    )
+    return {"cwd": project, "env": environment | {"PYTHONPATH": str(ROOT)}, "text": True}
+
+
+def make(project, *arguments, fails=False):
+    """The steps that ran, and all that was printed."""
+    done = subprocess.run(["make", *arguments], capture_output=True, **as_a_user(project))
     assert bool(done.returncode) == fails, done.stderr
     return set(re.findall(r"([\w-]+): started", done.stderr)), done.stderr + done.stdout
 
@@ -132,6 +134,55 @@ def test_a_failed_step_leaves_nothing_that_looks_finished(project, first_run):
         (project / f"data/{RUN}/{name}").exists() for name in ("game_odds.csv", "run.json")
     )
     assert latest.read_bytes() == published
+
+
+@pytest.fixture
+def with_ingest_cell(tmp_path):
+    """A new project whose first notebook has one cell, besides its parameters."""
+
+    def lay_out(source):
+        subprocess.run([sys.executable, "-m", "nhl", "init", tmp_path], cwd=ROOT, check=True)
+        parameters = new_code_cell("season = None", metadata={"tags": ["parameters"]})
+        path = tmp_path / "notebooks/01_ingest.ipynb"
+        notebook = nbformat.read(path, as_version=4)
+        notebook.cells = [parameters, new_code_cell(source)]
+        nbformat.write(notebook, path)
+        return tmp_path
+
+    return lay_out
+
+
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])
+def test_a_stopped_run_leaves_no_process_and_nothing_finished(with_ingest_cell, stop):
+    project = with_ingest_cell("import sys, time\nprint('busy', file=sys.stderr)\ntime.sleep(300)")
+    with subprocess.Popen(
+        ["make", *OPTIONS], stderr=subprocess.PIPE, start_new_session=True, **as_a_user(project)
+    ) as running:
+        assert "busy\n" in running.stderr
+        started = psutil.Process(running.pid).children(recursive=True)
+        os.killpg(running.pid, stop)
+        assert "Traceback" not in running.communicate(timeout=60)[1]
+    left = psutil.wait_procs(started, timeout=3)[1]
+    assert all(process.status() == psutil.STATUS_ZOMBIE for process in left)
+    assert running.returncode and not list(project.rglob("*.done"))
+
+
+def test_a_kernel_that_dies_is_named(with_ingest_cell):
+    printed = make(with_ingest_cell("import os\nos._exit(1)"), *OPTIONS, fails=True)[1]
+    assert "01_ingest.ipynb was stopped" in printed and "Traceback" not in printed
+
+
+def test_cells_under_make_behave_as_in_jupyter(with_ingest_cell, monkeypatch):
+    monkeypatch.delenv("MPLBACKEND")
+    project = with_ingest_cell(
+        "import concurrent.futures, matplotlib.pyplot as plt, pandas as pd\n"
+        "assert list(concurrent.futures.ProcessPoolExecutor(1).map(abs, [-1])) == [1]\n"
+        "display(pd.DataFrame([range(1000, 1020)]))\n"
+        "plt.plot([1, 2]);"
+    )
+    make(project, *OPTIONS, "ingest")
+    rendered = (project / f"notebooks/rendered/{RUN}/01_ingest.ipynb").read_text()
+    assert "image/png" in rendered and "<td>1010</td>" in rendered
 
 
 def test_a_bad_fit_is_retried_and_then_stops_the_chain(project):

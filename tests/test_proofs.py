@@ -7,6 +7,7 @@ import pytest
 import nhl
 from nhl.forecast.certainty import settled
 from nhl.games import table
+from nhl.rules.counting import Groups
 from nhl.rules.proofs import Race
 from nhl.rules.standings import games_left, rounds_reached
 
@@ -67,3 +68,30 @@ def test_nothing_is_certain_early_and_everything_after_the_final():
     assert settled(nhl.load_games(2023, "2022-12-01")).isna().all(axis=None)
     facts = settled(nhl.load_games(2023, "2023-07-01"))
     assert facts.sum().tolist() == [16, 8, 4, 2, 1, 4, 2, 1] and facts.cup["VGK"] == 1
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_counting_agrees_with_playing_out_every_ending(seed):
+    rng, club, outsider = np.random.default_rng(seed), 4, 5
+    pairs = [rng.choice(5, 2, replace=False) for _ in range(6)] + [(club, outsider)] * (seed % 2)
+    left, gains = np.zeros((6, 6), dtype=int), np.zeros((1, 6), dtype=int)
+    for home, away in pairs:
+        left[[home, away], [away, home]] += 1
+        endings = np.array([[2, 0], [2, 1], [1, 2], [0, 2]]) @ np.eye(6, dtype=int)[[home, away]]
+        gains = np.unique((gains[:, None] + endings).reshape(-1, 6), axis=0)
+    groups = Groups(left[:4, :4], left[club, :4], left[club].sum())
+    members = (np.arange(16)[:, None] >> np.arange(4) & 1).astype(bool)
+    for points in range(2 * left[club].sum() + 1):
+        marks = rng.integers(0, 6, 4)
+        for spare, side in (groups.spare_points, 1), (groups.spare_wins, -1):
+            met = side * gains[side * gains[:, club] >= side * points, :4] >= side * marks
+            possible = [met[:, group].all(axis=1).any() for group in members]
+            assert list(spare(marks, points) >= 0) == possible
+
+
+def test_clubs_with_like_schedules_start_with_the_same_numbers():
+    numbers = nhl.clinch(nhl.load_games(2027, "preseason"))
+    # Third place takes five clubs behind. They play each other 40 times and the club 20, so with
+    # ten wins it can hold them to ten each, and with nine it cannot.
+    assert set(numbers.points_left - numbers.tragic_number) == {19}
+    assert numbers.magic_number.nunique() == 1

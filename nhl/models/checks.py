@@ -86,10 +86,22 @@ def headline(checks: Checks) -> dict[str, float]:
 def _table(checks: Checks) -> pd.DataFrame:
     rhat, ess, bfmi, divergences = headline(checks).values()
     strays = max(1, int(STRAY_DIVERGENCES * int(checks["draws"])))
-    rows = {
-        "largest R-hat": (f"{rhat:.4f}", f"at most {MAX_RHAT}", rhat <= MAX_RHAT),
-        "smallest bulk effective size": (f"{ess:,.0f}", f"at least {MIN_ESS}", ess >= MIN_ESS),
-        "smallest BFMI": (f"{bfmi:.2f}", f"at least {MIN_BFMI}", bfmi >= MIN_BFMI),
+    rows = {  # rounded towards failing, so that a miss never prints as a pass
+        "largest R-hat": (
+            f"{np.ceil(rhat * 1e4) / 1e4:.4f}",
+            f"at most {MAX_RHAT}",
+            rhat <= MAX_RHAT,
+        ),
+        "smallest bulk effective size": (
+            f"{np.floor(ess):,.0f}",
+            f"at least {MIN_ESS}",
+            ess >= MIN_ESS,
+        ),
+        "smallest BFMI": (
+            f"{np.floor(bfmi * 100) / 100:.2f}",
+            f"at least {MIN_BFMI}",
+            bfmi >= MIN_BFMI,
+        ),
         "divergences": (f"{divergences}", f"at most {strays}", divergences <= strays),
     }
     return pd.DataFrame.from_dict(rows, orient="index", columns=["found", "wanted", "passed"])

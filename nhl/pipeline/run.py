@@ -201,7 +201,7 @@ class Run(Output):
 
     def save_posterior(self, idata: "xr.DataTree") -> None:
         with replacing(self.writes[DATA] / "posterior.nc") as draft:
-            idata.to_netcdf(draft, engine="netcdf4")
+            idata.to_netcdf(draft)
         self._label("posterior.nc", self._fit_source)
         had = {
             "games_fitted": int(idata.attrs["games"]),
@@ -216,7 +216,7 @@ class Run(Output):
         import xarray as xr
 
         if path := self._newest("posterior.nc", self._fit_source):
-            return xr.open_datatree(path, engine="netcdf4")
+            return xr.open_datatree(path)
         say("There is no fit of these games yet, so one is being made with the default settings.")
         idata: xr.DataTree = nhl.fit(self.games, self.model)
         self.save_posterior(idata)

@@ -1,14 +1,14 @@
-"""Who is in and who is out, proved from the remaining schedule by integer programming.
+"""Who is in and who is out, proved from the remaining schedule.
 
-The question put to the solver is whether any way of playing the remaining games leaves a club out
-(or in). Proofs use points and the tie-breaks on wins. A tie beyond those counts against the claim,
-and so does a solver that gives up: nothing is claimed without a proof.
+The question is whether any way of playing the remaining games leaves a club out (or in). Counting
+points answers it unless it hangs on a tie, and then an integer program adds the tie-breaks on wins.
+A tie beyond those counts against the claim, and so does a solver that gives up.
 """
 
 import bisect
 import itertools
 from collections.abc import Iterable
-from functools import cache
+from functools import cache, lru_cache
 
 import numpy as np
 import pandas as pd
@@ -18,6 +18,7 @@ from nhl.games import clubs
 from nhl.games.vetting import vetted
 from nhl.progress import bar
 from nhl.rules import standings
+from nhl.rules.counting import Groups, totals
 from nhl.rules.eras import Format, Step
 from nhl.rules.league import HOME_GETS, HOME_NO_POINT, MIRROR, UNPLAYED, count, league_of
 
@@ -54,6 +55,14 @@ def _patterns(playoffs: int, sizes: tuple[int, ...], aim: int) -> Array:
     return np.array(
         sorted(n for n in enough if not any(tuple(n - step) in enough for step in steps))
     )
+
+
+@lru_cache(maxsize=64)
+def _enough(playoffs: int, members: tuple[tuple[bool, ...], ...], aim: int) -> Array:
+    """The numbers of the groups of rivals that just meet one of the patterns."""
+    counts = np.array([totals(np.array(division)) for division in members])
+    patterns = _patterns(playoffs, tuple(map(sum, members)), aim)
+    return np.flatnonzero((counts == patterns[..., None]).all(axis=1).any(axis=0))
 
 
 class Race:
@@ -98,7 +107,6 @@ class Race:
         if self.league.playoffs == Format.BUBBLE:
             return True  # that format was invented after the season had stopped
         rivals, members = self._rivals(club)
-        patterns = _patterns(self.league.playoffs, tuple(members.sum(axis=1).tolist()), aim)
         involved = np.r_[rivals, club]
         # A game against an outsider simply goes the way that suits the aim.
         outside = self.left[rivals].sum(axis=1) - self.left[np.ix_(rivals, involved)].sum(axis=1)
@@ -106,7 +114,7 @@ class Race:
         most = (
             self.left[np.ix_(rivals, involved)].sum(axis=1)[:, None] * self.winner_gets[REGULATION]
         )
-        low, high = (0 * most, most) if aim == MISS else (-most, 0 * most)
+        low = 0 * most if aim == MISS else -most
         # A rival gets past at step k by matching the club before k and beating it there. At the
         # last step, matching is enough. `needs` is rival by k by step, in gains times `aim`.
         size = start.shape[1]
@@ -114,11 +122,22 @@ class Race:
             np.arange(size) < size - 1
         )
         needs = np.where(np.tri(size, dtype=bool), np.maximum(gap, low[:, None]), low[:, None])
-        for bound, settles_it in (high, False), (low, True):
-            passing = (needs <= bound[:, None]).all(axis=2).any(axis=1)
-            if ((members @ passing.astype(int)) >= patterns).all(axis=1).any() == settles_it:
-                return settles_it
-        return self._solve(aim, club, points, rivals, members, patterns, needs, low)
+        enough = _enough(self.league.playoffs, tuple(map(tuple, members.tolist())), aim)
+        groups = Groups(
+            self.left[np.ix_(rivals, rivals)], self.left[club, rivals], int(self.left[club].sum())
+        )
+        spare = groups.spare_points if aim == MISS else groups.spare_wins
+        if (spare(aim * needs[:, 0, 0], points)[enough] >= 0).any():
+            return True
+        if_ties_suit = spare(aim * needs[:, -1, 0], points)[enough]
+        if not (if_ties_suit >= 0).any():
+            return False
+        # The group with most to spare is quick to try, and nearly always works if any does.
+        tries = enough[if_ties_suit.argmax()], np.bitwise_or.reduce(enough[if_ties_suit >= 0])
+        return any(
+            self._solve(aim, club, points, rivals, members, allowed, needs, low)
+            for allowed in np.unique(tries)[:, None] >> np.arange(len(rivals)) & 1
+        )
 
     def _results(self, aim: int, club: int, rivals: Array) -> tuple[Array, Array, Array]:
         """The unknowns, which count games by winner and ending: who gains what, and their pairs."""
@@ -139,12 +158,13 @@ class Race:
         points: int,
         rivals: Array,
         members: Array,
-        patterns: Array,
+        allowed: Array,
         needs: Array,
         low: Array,
     ) -> bool:
         from scipy.optimize import LinearConstraint, milp  # slow to import, and often not needed
 
+        patterns = _patterns(self.league.playoffs, tuple(members.sum(axis=1).tolist()), aim)
         gains, in_pair, meetings = self._results(aim, club, rivals)
         size, each = needs.shape[1], np.eye(len(rivals))
         # The other unknowns are 0 or 1: each rival's step for getting past, and the pattern met.
@@ -166,7 +186,7 @@ class Race:
             rows({0: in_pair}, meetings, meetings),
             rows({0: aim * gains[club, :1]}, aim * points),
             rows({0: aim * gains[rivals].reshape(low.size, widths[0]), 1: -demands}, low.ravel()),
-            rows({1: past}, 0, 1),
+            rows({1: past}, 0, allowed),
             rows({1: members @ past, 2: -patterns.T}, 0),
             rows({2: np.ones((1, len(patterns)))}, 1, 1),
         ]
