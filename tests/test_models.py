@@ -110,9 +110,21 @@ def test_only_the_late_game_gets_the_margins_right(fitted):
     assert worst_miss(RUNS[2]) < 0.02 < 0.1 < worst_miss(RUNS[1])
 
 
-def test_the_same_seed_gives_the_same_fit(fitted):
-    games, idata = fitted(*RUNS[0])
-    xr.testing.assert_equal(nhl.fit(games, "pairwise").posterior, idata.posterior)
+@pytest.mark.parametrize("run", [RUNS[0], RUNS[2]])
+def test_the_same_seed_gives_the_same_fit(fitted, run):
+    games, idata = fitted(*run)
+    xr.testing.assert_equal(nhl.fit(games, run[2]).posterior, idata.posterior)
+
+
+def test_one_step_a_draw_finds_the_posterior_that_plain_nuts_does(fitted):
+    games, idata = fitted(*RUNS[2])
+    plain = type("Plain", (Dynamic,), {"nearly_gaussian": False})
+    ours, theirs = unpack(idata)[1], unpack(nhl.fit(games, plain, draws=1000, retry=False))[1]
+    assert idata.sample_stats["n_steps"].max() == 1
+    for name in "attack", "defence", *effects.LEAGUE:
+        spread = theirs[name].std(axis=0)
+        assert np.abs((ours[name].mean(axis=0) - theirs[name].mean(axis=0)) / spread).max() < 0.15
+        assert ours[name].std(axis=0) == pytest.approx(spread, rel=0.12)
 
 
 def test_a_matchup_is_one_distribution(fitted):

@@ -36,7 +36,7 @@ def test_draws_follow_the_posterior_and_not_the_gaussian_that_guides_them(skewed
         assert (levels < level).mean(axis=0) == pytest.approx(level, abs=6 * error)
 
 
-def test_a_fit_that_is_far_from_gaussian_is_retried_without_the_guide(capsys):
+def test_a_fit_that_is_far_from_gaussian_falls_back_on_plain_nuts():
     class Lopsided(nhl.Model):
         nearly_gaussian = True
 
@@ -45,8 +45,8 @@ def test_a_fit_that_is_far_from_gaussian_is_retried_without_the_guide(capsys):
                 pm.Gamma("rate", 2, 1, shape=100)
             return model
 
-    idata = nhl.fit(nhl.load_games(2013), Lopsided, draws=1000)
-    assert "Trying a longer one" in capsys.readouterr().err and nhl.diagnose(idata).passed.all()
+    idata = nhl.fit(nhl.load_games(2013), Lopsided, retry=False)
+    assert idata.sample_stats["n_steps"].mean() > 2 and nhl.diagnose(idata).passed.all()
     assert float(idata.posterior["rate"].mean()) == pytest.approx(2, abs=0.02)
 
 

@@ -1,4 +1,4 @@
-"""The dynamic model's random walks, written as a few shapes that NUTS can sample quickly."""
+"""The dynamic model's random walks, written as a few shapes that are quick to sample."""
 
 from typing import Any, NamedTuple
 

@@ -18,7 +18,7 @@ from nhl.models.checks import measure, problems
 from nhl.models.density import Density
 from nhl.models.graphs import INTERPRETED
 from nhl.models.laplace import nearest_gaussian
-from nhl.models.nuts import sample, sample_around
+from nhl.models.nuts import Trace, sample, sample_around
 from nhl.progress import say, waiting
 
 RETRY_LENGTH, CAREFUL_ACCEPT = 3, 0.95
@@ -45,6 +45,32 @@ def _to_arviz(
         coords=coords | {"game_id": games.game_id.to_numpy()},
     )
     idata["sample_stats"] = stats
+    return idata
+
+
+def _sample_until_sound(
+    density: Density, games: pd.DataFrame, model: Model, retry: bool, **settings: Any
+) -> xr.DataTree:
+    def checked(trace: Trace) -> tuple[xr.DataTree, str]:
+        with waiting("Checking the fit"):
+            idata = _to_arviz(density, *trace, games)
+            idata["checks"] = measure(idata)
+        return idata, "; ".join(problems(idata["checks"]))
+
+    # A user's priors can take a posterior too far from a Gaussian for this short cut.
+    if model.nearly_gaussian and (guide := nearest_gaussian(density)):
+        idata, failures = checked(sample_around(density, *guide, **settings))
+        if not failures:
+            return idata
+    idata, failures = checked(sample(density, **settings))
+    if failures and retry:
+        say(f"The fit failed its checks: {failures}. Trying a longer one.")
+        settings |= {name: RETRY_LENGTH * settings[name] for name in ("draws", "tune")}
+        if idata["checks"]["divergences"].any():
+            settings["target_accept"] = CAREFUL_ACCEPT
+        idata, failures = checked(sample(density, **settings))
+    if failures:
+        say(f"The fit failed its checks: {failures}.")
     return idata
 
 
@@ -75,30 +101,12 @@ def fit(
             raise ForecastError(
                 f"The {model.name} model is impossible at its starting point; check its priors."
             )
-    settings: dict[str, Any] = {"draws": draws, "tune": tune, "chains": chains, "seed": seed}
-    guided = model.nearly_gaussian
-    for last_try in (False, True) if retry else (True,):
-        with threadpool_limits(1):  # chains, not matrix products, should have the cores
-            guide = nearest_gaussian(density) if guided else None
-            trace = (
-                sample_around(density, *guide, **settings) if guide else sample(density, **settings)
-            )
-            with waiting("Checking the fit"):
-                idata = _to_arviz(density, *trace, training)
-                checks = measure(idata)
-        if not (found := problems(checks)):
-            break
-        say(
-            f"The fit failed its checks: {'; '.join(found)}."
-            + " Trying a longer one." * (not last_try)
+    with threadpool_limits(1):  # chains, not matrix products, should have the cores
+        idata = _sample_until_sound(
+            density, training, model, retry, draws=draws, tune=tune, chains=chains, seed=seed
         )
-        guided = False  # it may have been the Gaussian that failed
-        settings |= {"draws": RETRY_LENGTH * draws, "tune": RETRY_LENGTH * tune}
-        if checks["divergences"].any():
-            settings["target_accept"] = CAREFUL_ACCEPT
     summaries = model.summaries(training, morning)
     idata["summaries"] = az.dict_to_dataset(summaries, sample_dims=[])
-    idata["checks"] = checks
     idata.attrs = {
         "model": model.name,
         "priors": json.dumps(model.priors),
