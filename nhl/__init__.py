@@ -4,7 +4,7 @@
     idata = nhl.fit(games)
     nhl.simulate(games, idata).odds
 
-Each name is imported on first use, so `import nhl` is instant and only `fit` loads PyMC.
+Each name is imported on first use, so `import nhl` is instant and only fitting loads PyMC.
 """
 
 import importlib
@@ -23,7 +23,7 @@ _HOMES = {
     "forecast.seasons": ["simulate"],
     "forecast.simulation": ["games_that_matter", "draft_odds"],
     "forecast.scenarios": ["what_if"],
-    "forecast.history": ["timeline"],
+    "forecast.timeline": ["timeline"],
     "scoring.replays": ["backtest"],
     "scoring.metrics": ["score"],
 }

@@ -12,9 +12,8 @@ import numpy as np
 import pandas as pd
 
 import nhl
-from nhl.forecast import history
 from nhl.forecast.odds import outcome_odds, remaining_games
-from nhl.forecast.replay import posteriors
+from nhl.forecast.refits import SEASON_DRAWS, SEASON_SIMS, posteriors
 from nhl.forecast.seasons import play_out
 from nhl.forecast.simulation import CHANCES
 from nhl.games import clubs, table
@@ -56,13 +55,13 @@ def refits(results: str | None = None) -> None:
         games = nhl.load_games(season, as_of, results=results)
         idata = nhl.fit(games)
         model, full = unpack(idata)
-        fast = next(posteriors(model, games, season, [full.morning.date], history.DRAWS, 1))
+        fast = next(posteriors(model, games, season, [full.morning.date], SEASON_DRAWS, 1))
         left = remaining_games(games, full).head(100)
         wins = np.abs(
             (outcome_odds(model, full, left) - outcome_odds(model, fast, left))[:, :3].sum(axis=1)
         )
         gaps = (
-            (nhl.simulate(games, idata).odds - play_out(games, model, fast, history.SIMS, 1).odds)
+            (nhl.simulate(games, idata).odds - play_out(games, model, fast, SEASON_SIMS, 1).odds)
             .abs()
             .max()
         )

@@ -101,15 +101,17 @@ def test_a_new_day_adds_one_morning_to_a_timeline(tmp_path):
 
 @pytest.mark.xdist_group("fits")
 def test_the_timeline_agrees_with_the_full_run(fitted):
-    from nhl.forecast.history import DRAWS, SIMS
-    from nhl.forecast.replay import posteriors
+    from nhl.forecast.refits import SEASON_DRAWS, SEASON_SIMS, posteriors
     from nhl.forecast.seasons import play_out
 
     games, idata = fitted(2023, None, "dynamic")
     model = nhl.get_model()
-    draws = next(posteriors(model, games, 2023, [table.morning_of(games).date], DRAWS, 1))
+    draws = next(posteriors(model, games, 2023, [table.morning_of(games).date], SEASON_DRAWS, 1))
     gaps = (
-        (play_out(games, model, draws, SIMS, 1).odds - nhl.simulate(games, idata, 200_000).odds)
+        (
+            play_out(games, model, draws, SEASON_SIMS, 1).odds
+            - nhl.simulate(games, idata, 200_000).odds
+        )
         .abs()
         .max()
     )

@@ -207,6 +207,8 @@ def test_a_bad_fit_is_retried_and_then_stops_the_chain(project):
         ("sims=0", "sims must be"),
         ("results=no such.csv", "no such file"),
         ("team", "Name a club"),
+        ("backtest", "make backtest does not read season="),
+        ("models=pairwise", "Only make backtest reads models="),
     ],
 )
 def test_bad_input_gets_one_line(project, argument, message):

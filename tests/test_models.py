@@ -9,7 +9,7 @@ import xarray as xr
 
 import nhl
 from nhl.forecast.odds import outcome_odds, remaining_games
-from nhl.forecast.replay import posteriors
+from nhl.forecast.refits import posteriors
 from nhl.games import table
 from nhl.models import Dynamic, Fixtures, Pairwise, checks, effects, scores, teams_of
 from nhl.models import filter as kalman
@@ -197,7 +197,7 @@ def made_up_league():
         "fatigue": 0.05,
         "overtime": -0.5,
     }
-    late = scores.late_table(scores.sigmoid(np.array([league[name] for name in effects.LATE_GAME])))
+    late = scores.late_table(scores.sigmoid(np.array([league[name] for name in scores.LATE_GAME])))
     traits, before, parts = np.zeros((4, 32)), None, []
     for (season, date), day in ready.groupby(["season", "date"]):
         step = (
@@ -360,3 +360,16 @@ def test_subclasses_change_priors_and_lose_fast_refits_that_would_be_wrong():
 
     assert Forgetful().priors == Dynamic().priors | {"control_keep": 0.1}
     assert Forgetful().refit(None, [], 10, 0) is None and Rebuilt().refit(None, [], 10, 0) is None
+
+
+def test_a_long_memory_needs_its_seasons():
+    model = type("Longer", (Pairwise,), {"earlier_seasons": 5})()
+    for call in nhl.fit, nhl.timeline:
+        with pytest.raises(nhl.ForecastError, match="earlier=5"):
+            call(nhl.load_games(2023), model)
+    for season, first in (2023, 2018), (2011, 2008):
+        assert model.training_games(nhl.load_games(season, earlier=5))[0].season.min() == first
+
+
+def test_a_model_cannot_pass_for_a_baseline():
+    assert type("Elo", (nhl.Model,), {}).name == "my_elo"

@@ -9,6 +9,7 @@ import pytest
 
 import nhl
 from nhl.files import PACKAGE
+from nhl.games import table
 from nhl.pipeline import publish, steps
 from nhl.pipeline.folders import Folders
 from nhl.pipeline.run import Run, prose
@@ -59,6 +60,7 @@ def test_the_plan_and_the_makefile_have_one_graph():
     [
         ("forecast/kernel.py", {"playoffs", "timeline", "backtest"}),
         ("plots/games.py", {"games"}),
+        ("pipeline/page.html.j2", {"report"}),
         ("new/thing.py", set(steps.STEPS)),
     ],
 )
@@ -139,3 +141,11 @@ def test_a_bracket_draws_on_the_given_axes_and_shows_every_series(season, as_of)
     assert {*series.home_ice, *series.other} <= set(texts) and texts.count("won") == (
         series.winner != ""
     ).sum()
+
+
+def test_a_column_of_ones_own_reaches_the_later_notebooks(monkeypatch, tmp_path):
+    monkeypatch.chdir(tmp_path)
+    games = Run(2013).load_games().assign(travel=lambda games: games.index / 8)
+    Run(2013).save_games(games)
+    pd.testing.assert_frame_equal(Run(2013).games, games)
+    assert table.fingerprint(games) != table.fingerprint(games.assign(travel=0.0))

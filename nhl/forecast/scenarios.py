@@ -10,7 +10,7 @@ from nhl.compiled import Array
 from nhl.errors import ForecastError, quoted
 from nhl.forecast.seasons import Constraints, play_out
 from nhl.forecast.simulation import ROUNDS
-from nhl.games import clubs, table
+from nhl.games import clubs, ids, table
 from nhl.games.vetting import vetted
 from nhl.models.base import SEED, teams_of
 from nhl.models.posterior import unpack
@@ -111,9 +111,8 @@ def _series_wins(
             teams.index(game.away if team == game.home else game.home),
         )
         score = wins[winner, loser], wins[loser, winner]
-        if game_id % 10 != sum(score) + 1 or max(score) >= standings.wins_needed(
-            game_id // 100 % 10
-        ):
+        is_over = max(score) >= standings.wins_needed(ids.playoff_round(game_id))
+        if is_over or ids.game_of_series(game_id) != sum(score) + 1:
             raise ForecastError(
                 f"Game {game_id} is not next in its series; fix the series score instead."
             )

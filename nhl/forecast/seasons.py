@@ -63,7 +63,7 @@ def _watched_games(games: pd.DataFrame, draws: Draws) -> pd.DataFrame:
     regular = left[left.game_type == "R"]
     if not regular.empty:
         return regular[regular.date < regular.date.min() + WATCHED_DAYS * table.DAY]
-    return left[table.is_round_robin(left) | ~(left.game_id // 10).duplicated()]
+    return table.next_of_each_series(left)
 
 
 def _plan(league: League, schedule: pd.DataFrame, watched: pd.DataFrame, seed: int) -> kernel.Plan:

@@ -47,14 +47,19 @@ def franchise(team: str) -> str:
     return SUCCESSOR.get(team, team)
 
 
+@cache
+def _bundled_alignment(season: int) -> pd.DataFrame:
+    known = _bundled("alignment")
+    return known[known.season == season].drop(columns="season").set_index("team")
+
+
 def alignment(season: int) -> pd.DataFrame:
     """Each club's conference and division, by code in alphabetical order."""
-    known = _bundled("alignment")
-    newest = known.season.max()
+    newest = _bundled("alignment").season.max()
     for candidate in range(season, newest + 1, -1):  # the bundled schedule has `newest`'s clubs
         if clubs := store.read(candidate).clubs:
             return pd.DataFrame(clubs).set_index("team").sort_index()
-    return known[known.season == min(season, newest)].drop(columns="season").set_index("team")
+    return _bundled_alignment(min(season, newest)).copy()
 
 
 def newcomers(season: int) -> set[str]:

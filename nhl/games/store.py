@@ -54,5 +54,6 @@ def read(season: int) -> StoredSeason:
 
 
 def write(stored: StoredSeason) -> None:
-    content = {"format": FORMAT, **vars(stored), "games": table.to_csv(stored.games).splitlines()}
+    rows = table.to_csv(stored.games[table.COLUMNS]).splitlines()
+    content = {"format": FORMAT, **vars(stored), "games": rows}
     write_text(_path(stored.season), json.dumps(content, indent=0))

@@ -10,6 +10,7 @@ import pandas as pd
 
 from nhl.errors import ForecastError
 from nhl.files import digest
+from nhl.games import ids
 
 BUNDLE = Path(__file__).parent / "bundled"
 DAY = pd.Timedelta(days=1)
@@ -23,6 +24,7 @@ FIXTURE = ["game_id", "season", "game_type", "date", "home", "away"]
 COLUMNS = [*FIXTURE, *GOALS, "decided", *FLAGS, *SHOTS, *EMPTY_NET]
 # Later cases are found in the official standings, and stored with their season.
 KNOWN_NO_POINT_GAMES = [2023021166]
+EARLIER_SEASONS = 2  # that a table holds unless more are asked for
 MOST_GOALS, MOST_SHOTS = 30, 200
 
 
@@ -45,9 +47,15 @@ def tidy(games: pd.DataFrame) -> pd.DataFrame:
     return games.astype(types).sort_values(["date", "game_id"], ignore_index=True)
 
 
+def own_columns(games: pd.DataFrame) -> list[str]:
+    """Those that a user has added."""
+    return [name for name in games if name not in COLUMNS]
+
+
 def to_csv(games: pd.DataFrame) -> str:
-    flags_as_digits = games[COLUMNS].astype(dict.fromkeys(FLAGS, int))
-    return str(flags_as_digits.to_csv(index=False, float_format="%.0f", lineterminator="\n"))
+    digits = dict.fromkeys(FLAGS + GOALS + SHOTS + EMPTY_NET, "Int64")
+    ordered = games[COLUMNS + own_columns(games)].astype(digits)
+    return str(ordered.to_csv(index=False, lineterminator="\n"))
 
 
 @cache
@@ -65,12 +73,16 @@ def regular_season(games: pd.DataFrame, season: int) -> pd.DataFrame:
 
 
 def playoff_round(games: pd.DataFrame) -> pd.Series:
-    """From the league's game id; 0 for the qualifiers and round robin of 2020."""
-    return (games.game_id // 100 % 10).where(games.game_type == "P")
+    return ids.playoff_round(games.game_id).where(games.game_type == "P")
 
 
 def is_round_robin(games: pd.DataFrame) -> pd.Series:
-    return (games.game_type == "P") & (games.game_id % 1000 < 20)
+    return (games.game_type == "P") & ids.in_round_robin(games.game_id)
+
+
+def next_of_each_series(left: pd.DataFrame) -> pd.DataFrame:
+    """Of unplayed playoff games, in order. Those of a round robin are all next."""
+    return left[ids.in_round_robin(left.game_id) | ~ids.series(left.game_id).duplicated()]
 
 
 def winners(games: pd.DataFrame) -> pd.Series:
@@ -171,4 +183,5 @@ def dated(frame: pd.DataFrame, morning: Morning) -> pd.DataFrame:
 
 
 def fingerprint(games: pd.DataFrame) -> str:
-    return digest(int(pd.util.hash_pandas_object(games[COLUMNS], index=False).sum()))
+    whole = games[COLUMNS + own_columns(games)].astype(dict.fromkeys(own_columns(games), str))
+    return digest(int(pd.util.hash_pandas_object(whole, index=False).sum()))

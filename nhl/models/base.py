@@ -29,6 +29,7 @@ if TYPE_CHECKING:
 SEED = 1917
 LONG_REST = 5  # days from one game to the next
 BUILT_IN = ("dynamic", "shootout", "pairwise")
+BASELINES = ("elo", "constant")  # the backtest's
 MODELS: dict[str, type["Model"]] = {}
 
 
@@ -118,8 +119,8 @@ class Model:
 
     def __init_subclass__(cls) -> None:
         cls.name = cls.__dict__.get("name", cls.__name__.lower())
-        if cls.name in BUILT_IN and not cls.__module__.startswith("nhl."):
-            cls.name = f"my_{cls.name}"  # or its fits would pass for the built-in model's
+        if cls.name in BUILT_IN + BASELINES and not cls.__module__.startswith("nhl."):
+            cls.name = f"my_{cls.name}"  # or its forecasts would pass for the built-in one's
         if {"build", "select"} & set(vars(cls)):  # a parent's promises need not hold for this one
             cls.spreads = vars(cls).get("spreads", ())
             cls.nearly_gaussian = vars(cls).get("nearly_gaussian", False)
@@ -205,10 +206,24 @@ class Model:
 
         return laplace_refits(self, games, mornings, size, seed)
 
+    @property
+    def seasons_to_load(self) -> int:
+        return max(table.EARLIER_SEASONS, self.earlier_seasons)
+
+    def require_earlier_seasons(self, games: pd.DataFrame, season: int) -> None:
+        """A model with a longer memory than the usual table must not quietly learn from less."""
+        first = max(season - self.earlier_seasons, table.bundled_games().season.min())
+        if self.earlier_seasons > table.EARLIER_SEASONS and games.season.min() > first:
+            raise ForecastError(
+                f"The {self.name} model learns from {self.earlier_seasons} earlier seasons; use"
+                f" nhl.load_games(season, earlier={self.earlier_seasons})."
+            )
+
     def training_games(self, games: pd.DataFrame) -> tuple[pd.DataFrame, Morning]:
         """The selected games of a cut table, or a refusal if they are too few."""
         games = vetted(games)
         morning = table.morning_of(games)
+        self.require_earlier_seasons(games, morning.season)
         selected = self.select(prepare(games, morning), morning)
         if len(selected) < self.fewest_games:
             raise ForecastError(

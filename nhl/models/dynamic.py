@@ -12,10 +12,10 @@ from nhl.games.table import Morning
 from nhl.models import effects, scores
 from nhl.models.base import Draws, Fixtures, Model, teams_of
 from nhl.models.drift import TRAITS, Drift
-from nhl.models.effects import LATE_GAME, LEAGUE
+from nhl.models.effects import LEAGUE
 from nhl.models.filter import filtered
 from nhl.models.paths import path_basis
-from nhl.models.scores import Rates, sigmoid
+from nhl.models.scores import LATE_GAME, Rates, sigmoid
 from nhl.rules.eras import rules_of
 
 if TYPE_CHECKING:

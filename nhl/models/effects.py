@@ -14,11 +14,6 @@ from nhl.games import clubs, table
 from nhl.models import scores
 from nhl.rules.eras import rules_of
 
-LATE_GAME = [
-    *(f"comeback_{n}" for n in "123"),
-    *(f"empty_net_{n}" for n in "123"),
-    "second_empty_net",
-]
 # Each effect's prior mean and sd, and the sd of its step from one season to the next.
 LEAGUE = {
     "intercept": (0.92, 0.1, 0.025),

@@ -16,7 +16,8 @@ from nhl.games.table import Morning
 from nhl.models import effects, scores
 from nhl.models.base import Draws, normal_draws, teams_of
 from nhl.models.drift import TRAITS, Drift
-from nhl.models.effects import LATE_GAME, LEAGUE
+from nhl.models.effects import LEAGUE
+from nhl.models.scores import LATE_GAME
 
 PREDICTORS = 4 + len(LATE_GAME)  # two log rates, shots, overtime, and the late game
 NUDGE = 1e-3

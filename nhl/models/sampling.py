@@ -119,7 +119,7 @@ def fit(
     return idata
 
 
-def prior_draws(games: pd.DataFrame, model: Model, size: int = 300, seed: int = SEED) -> Draws:
+def prior_draws(games: pd.DataFrame, model: Model, size: int, seed: int) -> Draws:
     """Draws from the priors, with the model's stand-ins for those that are flat."""
     proper = get_model(model, model.stand_ins_needed())
     training, morning = proper.training_games(games)

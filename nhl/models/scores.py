@@ -18,16 +18,16 @@ from nhl.compiled import Array, compiled, uniform
 HIGHEST_RATE = 100
 LEADS = 6  # leads of 0 to 4 goals, and of 5 or more
 LATE_SHAPE = (LEADS, 2, 3)  # lead, goals back, empty-net goals
-LATE_EVENTS = [
-    *(f"one back, down {lead}" for lead in ("1", "2", "3+")),
-    *(f"empty net, up {lead}" for lead in "123"),
-    "second empty net",
+LATE_GAME = [
+    *(f"comeback_{lead}" for lead in "123"),  # the last is for three goals or more
+    *(f"empty_net_{lead}" for lead in "123"),
+    "second_empty_net",
 ]
 
 
 def _late_factors() -> Array:
     """For each cell of the late table, where its three factors are in [0, 1, p..., 1 - p...]."""
-    never, always, happens, fails = 0, 1, 2, 2 + len(LATE_EVENTS)
+    never, always, happens, fails = 0, 1, 2, 2 + len(LATE_GAME)
     factors = np.full((*LATE_SHAPE, 3), always)
     for lead, back, empty in np.ndindex(LATE_SHAPE):
         cell, left = factors[lead, back, empty], lead - back
@@ -49,7 +49,7 @@ def sigmoid(log_odds: Any, xp: Any = np) -> Any:
 
 
 def late_table(chances: Any, xp: Any = np) -> Any:
-    """From the chances of `LATE_EVENTS`, P(goals back, empty-net goals | lead), flattened."""
+    """From the chances of `LATE_GAME`, P(goals back, empty-net goals | lead), flattened."""
     zero = xp.zeros_like(chances[..., :1])
     values = xp.concatenate([zero, zero + 1, chances, 1 - chances], axis=-1)
     return values[..., _FACTORS[0]] * values[..., _FACTORS[1]] * values[..., _FACTORS[2]]
@@ -64,7 +64,7 @@ class Rates:
     overtime_goal: Array | float = 0.65  # chance that a regular-season overtime has a goal
     home_overtime: Array | float = 0.5  # chance that an overtime goal is the home club's
     home_shootout: Array | float = 0.5
-    late: Array = field(default_factory=lambda: late_table(np.zeros(len(LATE_EVENTS))))  # a draw
+    late: Array = field(default_factory=lambda: late_table(np.zeros(len(LATE_GAME))))  # a draw
 
     def arrays(self, shape: tuple[int, ...]) -> tuple[Array, ...]:
         """The six fields for `shape` draws by fixtures, as the compiled functions take them."""

@@ -8,7 +8,7 @@ from nhl.pipeline import publish, settings
 from nhl.pipeline.plan import Plan, plan_backtest, plan_season
 from nhl.pipeline.steps import MAIN_STEPS, STEPS
 from nhl.progress import say
-from nhl.sources.load import fetch
+from nhl.sources.load import fetch, is_yes
 
 
 def _carry_out(plan: Plan) -> None:
@@ -34,14 +34,15 @@ def _carry_out(plan: Plan) -> None:
 
 def make(goals: list[str]) -> None:
     settings.refuse_unknown_variables()
-    if settings.is_offline():
+    steps = [goal for goal in goals if goal in STEPS and goal != "backtest"]
+    steps += MAIN_STEPS * (not goals or "all" in goals)
+    settings.refuse_unread_variables(bool(steps), "backtest" in goals, "fetch" in goals)
+    if is_yes(settings.variable("offline")):
         os.environ["NHL_OFFLINE"] = "1"
     if "clean" in goals:
         publish.clean(settings.out_folder())
     if "fetch" in goals:
         fetch(settings.variable("season"))
-    steps = [goal for goal in goals if goal in STEPS and goal != "backtest"]
-    steps += MAIN_STEPS * (not goals or "all" in goals)
     if steps:
         _carry_out(plan_season(steps))
     if "backtest" in goals:

@@ -8,16 +8,28 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from nhl.files import write_text
+import pandas as pd
+
+from nhl.files import digest, write_text
+from nhl.games import table
 
 TREES = ("data", "figures", "notebooks/rendered", "report")
 DATA, FIGURES, RENDERED, REPORT = TREES
 
 
+def source_of(games: pd.DataFrame) -> str:
+    """Tells whether two results came from the same games and morning."""
+    return digest(table.fingerprint(games), table.morning_of(games).date)
+
+
+def folder_name(model: str) -> str:
+    return re.sub(r"[^A-Za-z0-9_]+", "_", model)
+
+
 def run_name(as_of: object, date: dt.date, model: str) -> str:
     named = str(as_of).strip().lower()
     morning = named if as_of and named.isalpha() else f"{date:%Y-%m-%d}"
-    return f"{morning}-{re.sub(r'[^A-Za-z0-9_]+', '_', model)}"
+    return f"{morning}-{folder_name(model)}"
 
 
 @dataclass(frozen=True)

@@ -15,9 +15,9 @@ from nhl.games import clubs, table
 from nhl.models import get_model
 from nhl.models.base import code_digest
 from nhl.pipeline import settings
-from nhl.pipeline.folders import RENDERED, Folders, run_name
+from nhl.pipeline.folders import RENDERED, Folders, run_name, source_of
 from nhl.pipeline.steps import STEPS, kind
-from nhl.sources.load import API_FAILED, EARLIER_SEASONS, load
+from nhl.sources.load import API_FAILED, load
 
 LIBRARIES = ("pymc", "pytensor", "nutpie", "arviz", "numba", "numpy", "pandas", "matplotlib")
 
@@ -110,13 +110,8 @@ def plan_season(goals: list[str]) -> Plan:
         get_model(parameters.get("model", "dynamic"), parameters.get("priors")),
         parameters.get("as_of"),
     )
-    earlier = max(EARLIER_SEASONS, model.earlier_seasons)
     games, known = load(
-        settings.variable("season"),
-        as_of,
-        parameters.get("results"),
-        settings.is_offline(),
-        earlier,
+        settings.variable("season"), as_of, parameters.get("results"), False, model.seasons_to_load
     )
     season, date = table.morning_of(games)
     teams = list(clubs.alignment(season).index)
@@ -130,7 +125,7 @@ def plan_season(goals: list[str]) -> Plan:
     goals = ["diagnostics"] * bool(set(goals) - {"ingest", "fit", "timeline"}) + goals
     goals = [f"team-{parameters['team']}" if goal == "team" else goal for goal in goals]
     source, later = (
-        digest(table.fingerprint(games), date),
+        source_of(games),
         known.attrs["finished"] and table.fingerprint(known),
     )
     inputs: dict[str, object] = {
@@ -156,9 +151,7 @@ def plan_season(goals: list[str]) -> Plan:
     facts |= {"stale": games.attrs["stale"], "notes": games.attrs["notes"], "versions": _versions()}
     folders = Folders(settings.out_folder(), f"{season}/{run_name(as_of, date, model.name)}")
     parameters |= {"season": season, "as_of": as_of, "model": parameters.get("model", "dynamic")}
-    # Make starts steps in this order. The games are quick, and fill in beside the simulation.
-    order = ["ingest", "fit", "diagnostics", "playoffs", "games", "timeline", "team", "report"]
-    goals = sorted(set(goals), key=lambda goal: order.index(kind(goal)))
+    goals = sorted(set(goals), key=lambda goal: list(STEPS).index(kind(goal)))
     return Plan(
         folders,
         goals,

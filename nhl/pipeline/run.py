@@ -24,10 +24,10 @@ from nhl.games import calendar, table
 from nhl.games.vetting import vetted
 from nhl.models import Model, ModelChoice, checks, get_model
 from nhl.models.base import SEED, code_digest
-from nhl.pipeline.folders import DATA, FIGURES, Folders, run_name
+from nhl.pipeline.folders import DATA, FIGURES, Folders, folder_name, run_name, source_of
 from nhl.plots.style import GREY, ORANGE, STYLE
 from nhl.progress import say
-from nhl.sources.load import EARLIER_SEASONS, load
+from nhl.sources.load import load
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -115,9 +115,9 @@ class Run(Output):
         root = project_root()  # paths mean the same in JupyterLab as they do to Make
         model = root / Path(model).expanduser() if str(model).endswith(".py") else model  # type: ignore[arg-type]
         self.model, self._as_of = get_model(model, priors), as_of
-        earlier = max(EARLIER_SEASONS, self.model.earlier_seasons)
+        results_path = results and root / Path(results).expanduser()
         self._loaded, self._known = load(
-            season, as_of, results and root / Path(results).expanduser(), offline, earlier
+            season, as_of, results_path, offline, self.model.seasons_to_load
         )
         self.season, self.date = table.morning_of(self._loaded)
         self._own_results = bool(results)
@@ -126,7 +126,7 @@ class Run(Output):
             f" \N{MIDDLE DOT} {self.model.name} model"
             + " \N{MIDDLE DOT} not today's odds" * self.is_stale
         )
-        self._source = digest(table.fingerprint(self._loaded), self.date)
+        self._source = source_of(self._loaded)
         super().__init__(f"{self.season}/{run_name(as_of, self.date, self.model.name)}")
         if self.step and self.step["games"] != self._source:
             raise ForecastError(
@@ -177,7 +177,7 @@ class Run(Output):
     def games(self) -> pd.DataFrame:
         """As the ingest notebook left them."""
         path = self._newest("games.csv", self._source)
-        games = table.tidy(pd.read_csv(path)) if path else self.load_games()
+        games = vetted(pd.read_csv(path)) if path else self.load_games()
         games.attrs = self._loaded.attrs
         return games
 
@@ -257,7 +257,7 @@ class Run(Output):
     @property
     def timeline_cache(self) -> Path:
         """Shared by the season's runs of this model; each entry is named after all that it read."""
-        return self.made.beside(".timeline")[DATA] / run_name(None, self.date, self.model.name)[11:]
+        return self.made.beside(".timeline")[DATA] / folder_name(self.model.name)
 
     def changes(self, odds: pd.DataFrame) -> pd.DataFrame:
         """How each club's odds moved since this model's last earlier morning, biggest first."""

@@ -19,10 +19,6 @@ def variable(name: str) -> str:
     return os.environ.get(f"NHL_MAKE_{name}", "").strip()
 
 
-def is_offline() -> bool:
-    return variable("offline").lower() not in ("", "0", "false", "no")
-
-
 def out_folder() -> Path:
     return (project_root() / Path(variable("out")).expanduser()).resolve()
 
@@ -31,6 +27,26 @@ def refuse_unknown_variables() -> None:
     """Make would ignore a typo such as asof=..., and the run would answer another question."""
     if unknown := variable("unknown").split():
         raise ForecastError(f"Unknown variable {quoted(unknown[0])}; make help lists them.")
+
+
+def refuse_unread_variables(is_season: bool, is_backtest: bool, is_fetch: bool) -> None:
+    """As would `make backtest model=...`, since the two kinds of run have their own variables."""
+    if is_backtest and not is_season:
+        for name in ["season"] * (not is_fetch) + ["model", "as_of"]:
+            if variable(name):
+                raise ForecastError(
+                    f"make backtest does not read {name}=; use seasons= and models=."
+                )
+    if (is_season or is_fetch) and not is_backtest:
+        for name in "seasons", "models", "odds":
+            if variable(name):
+                raise ForecastError(
+                    f"Only make backtest reads {name}=; make help lists the others."
+                )
+    if is_backtest and _params_file().get("priors"):
+        raise ForecastError(
+            "make backtest does not read priors; set them in a subclass, and use models=FILE.py."
+        )
 
 
 def _params_file() -> dict[str, Any]:

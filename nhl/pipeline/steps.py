@@ -41,21 +41,28 @@ class Step:
         return digest_files([self.path, *self._modules(), *(set(PACKAGE.rglob("*.py")) - claimed)])
 
     def _modules(self) -> set[Path]:
-        return {path for pattern in self.code for path in PACKAGE.glob(f"{pattern}.py")}
+        return {
+            path
+            for pattern in self.code
+            for path in PACKAGE.glob(pattern if "." in pattern else f"{pattern}.py")
+        }
 
 
-_SIMULATOR = ("forecast/*", "rules/proofs", "rules/lottery")
+_SIMULATOR = ("forecast/*", "rules/proofs", "rules/counting", "rules/lottery")
 _ODDS = ("forecast/odds", "plots/games")
+# Make starts steps in this order. The games are quick, and fill in beside the simulation.
 STEPS = {
     "ingest": Step("01_ingest", (), ("plots/league",)),
     "fit": Step("02_fit", ("ingest",), ("models/*", "plots/priors")),
     "diagnostics": Step("03_diagnostics", ("fit",), ("plots/sampler", "plots/strength")),
-    "games": Step("04_games", ("fit",), _ODDS),
     "playoffs": Step("05_playoffs", ("fit",), (*_SIMULATOR, "plots/season", "plots/playoffs")),
+    "games": Step("04_games", ("fit",), _ODDS),
     "timeline": Step("06_timeline", ("ingest",), ("models/*", *_SIMULATOR, "plots/history")),
     "team": Step("07_team", ("games", "playoffs"), ("plots/strength",)),
     "backtest": Step("08_backtest", (), ("models/*", *_SIMULATOR, "scoring/*", "plots/accuracy")),
-    "report": Step("09_front_page", ("diagnostics", "games", "playoffs"), ("pipeline/report",)),
+    "report": Step(
+        "09_front_page", ("diagnostics", "games", "playoffs"), ("pipeline/report", "pipeline/*.j2")
+    ),
 }
 MAIN_STEPS = ["ingest", "fit", "diagnostics", "games", "playoffs"]
 

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from nhl.games import clubs
+from nhl.games import clubs, ids
 from nhl.plots.style import BLUE, GREY, INK, ORANGE, as_percent, axes, styled, title
 from nhl.plots.tables import day
 
@@ -86,8 +86,8 @@ def club_view(odds: pd.DataFrame, team: str) -> pd.DataFrame:
     )
     opponent = np.where(at_home, "v " + own.away, "at " + own.home)
     when = own.date.map(day).where(
-        own.date.notna() | (own.game_id // 10_000 % 10 == 2),
-        "game " + (own.game_id % 10).astype(str),
+        own.date.notna() | (ids.kind(own.game_id) == ids.REGULAR),
+        "game " + ids.game_of_series(own.game_id).astype(str),
     )
     view = view.assign(
         date=own.date,

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from matplotlib.axes import Axes
 
+from nhl.models.checks import MIN_BFMI
 from nhl.plots.style import BLUE, GREY, ORANGE, axes, styled, title
 
 if TYPE_CHECKING:
@@ -66,6 +67,6 @@ def energy(idata: "xr.DataTree", ax: Axes | None = None) -> Axes:
     return title(
         ax,
         "Can the sampler reach every energy?",
-        f"BFMI by chain: {bfmi}; under 0.3 is trouble.",
+        f"BFMI by chain: {bfmi}; under {MIN_BFMI} is trouble.",
         idata,
     )

@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 
 from nhl.games import clubs
-from nhl.games.table import is_round_robin
+from nhl.games.table import next_of_each_series
 
 HEADINGS = {
     **{"playoffs": "Playoffs", "round2": "Round 2", "round3": "Round 3", "final": "Final"},
@@ -133,7 +133,7 @@ def next_games(odds: pd.DataFrame, fewest: int = 8) -> pd.DataFrame:
     """Whole days of games until there are enough; without dates, the next of each series."""
     dated = odds.dropna(subset="date")
     if dated.empty:
-        return odds[is_round_robin(odds.assign(game_type="P")) | ~(odds.game_id // 10).duplicated()]
+        return next_of_each_series(odds)
     return dated[dated.date <= dated.date.head(fewest).max()]
 
 

@@ -7,7 +7,11 @@ from nhl.errors import ForecastError
 
 
 class Step(IntEnum):
-    """What can put one club ahead of another."""
+    """What can put one club ahead of another.
+
+    Those before HEAD_TO_HEAD are read from a club's own record (`tiebreak.own_value`), and the rest
+    are measured among the clubs that are level (`tiebreak._measure`).
+    """
 
     POINTS = 0
     POINTS_PERCENTAGE = 1

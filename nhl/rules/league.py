@@ -12,7 +12,7 @@ from nhl.rules.eras import Step, rules_of
 
 # How a game can end. Models give chances for the first six.
 OUTCOMES = ["home_reg", "home_ot", "home_so", "away_so", "away_ot", "away_reg"]
-HOME_NO_POINT, AWAY_NO_POINT, UNPLAYED = 6, 7, 8  # an overtime win that leaves the loser nothing
+HOME_NO_POINT, UNPLAYED = 6, 8  # 6 and its mirror: an overtime win that leaves the loser nothing
 MIRROR = [5, 4, 3, 2, 1, 0, 7, 6, 8]  # the same outcome, with the clubs swapped
 # What the home club gets from each outcome; the away club's is the mirror image.
 HOME_GETS = {

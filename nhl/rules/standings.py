@@ -8,6 +8,7 @@ import pandas as pd
 
 from nhl.compiled import Array
 from nhl.errors import require_count
+from nhl.games import ids
 from nhl.games import table as games_table
 from nhl.games.vetting import vetted
 from nhl.rules import bracket, tiebreak
@@ -184,7 +185,7 @@ def playoff_games_left(games: pd.DataFrame) -> pd.DataFrame:
             home, away = (live.home_ice, live.other)[:: 1 if bracket.HOSTS[game] else -1]
             rows.append((first_game + game, home, away, game >= min(score) + needed))
     left = pd.DataFrame(rows, columns=["game_id", "home", "away", "if_necessary"])
-    game_id = left.game_id.astype("int64") + (season - 1) * 1_000_000 + 30_000
+    game_id = ids.game_id(season, ids.PLAYOFF, left.game_id.astype("int64"))
     return left.assign(game_id=game_id, season=season, game_type="P", neutral=bubble)
 
 

@@ -9,12 +9,12 @@ import pandas as pd
 
 from nhl.errors import ForecastError, quoted
 from nhl.forecast.odds import markets
-from nhl.forecast.replay import posteriors
+from nhl.forecast.refits import SEASON_DRAWS, SEASON_SIMS, posteriors
 from nhl.forecast.seasons import play_out
 from nhl.games import calendar, table
 from nhl.games.table import Morning
 from nhl.models import Model, ModelChoice, get_model
-from nhl.models.base import SEED, prepare
+from nhl.models.base import BASELINES, BUILT_IN, SEED, prepare
 from nhl.progress import bar
 from nhl.rules import standings
 from nhl.rules.eras import FIRST_SEASON, rules_of
@@ -22,10 +22,9 @@ from nhl.scoring import baselines
 from nhl.sources.load import stored_games
 from nhl.sources.odds_file import read_odds
 
-BASELINES = ("elo", "constant")
-MODELS = ("dynamic", "shootout", "pairwise", *BASELINES)
+MODELS = (*BUILT_IN, *BASELINES)
 SEASONS = "2022-2026"
-GAME_DRAWS, SEASON_DRAWS, SEASON_SIMS = 200, 640, 20_000
+GAME_DRAWS = 200
 MARGINS = ["margin_1", "margin_2", "margin_3"]
 type Seasons = str | int | Iterable[int]
 

@@ -15,11 +15,12 @@ from requests.adapters import HTTPAdapter
 from urllib3.util import Retry
 
 from nhl.errors import ForecastError, quoted
-from nhl.games import table
+from nhl.games import ids, table
 from nhl.progress import bar
+from nhl.rules.standings import wins_needed
 
 STATS_ORIGIN, WEB_ORIGIN = "https://api.nhle.com", "https://api-web.nhle.com"
-USER_AGENT = "nhl-forecast/0.1"
+USER_AGENT = "nhl-forecast"
 PAUSE_SECONDS = 0.5  # the API is known to tolerate three requests a second
 BACKOFF_SECONDS = 0.5
 TIMEOUT_SECONDS = (10, 90)
@@ -211,7 +212,7 @@ def _parse_game(row: dict[str, Any], codes: dict[int, str]) -> dict[str, Any]:
         game[side] = _code(codes.get(row[field], "TBD"))
     if row["gameStateId"] in FINAL_STATES and (row["homeScore"], row["visitingScore"]) != (0, 0):
         # A fifth period is a shootout, except in playoff series, where it is a second overtime.
-        has_shootout = game["game_type"] == "R" or int(row["id"]) % 1000 < 20
+        has_shootout = game["game_type"] == "R" or ids.in_round_robin(int(row["id"]))
         later = "SO" if has_shootout and row["period"] >= 5 else "OT"
         game |= {"home_goals": float(row["homeScore"]), "away_goals": float(row["visitingScore"])}
         game |= {"decided": "REG" if row["period"] <= 3 else later}
@@ -242,8 +243,10 @@ def parse_games(rows: list[dict[str, Any]], codes: dict[int, str], season: int) 
 
 def _is_unneeded(games: pd.DataFrame) -> pd.Series:
     """Games of a series that is over. The API goes on listing them."""
-    series = (games.game_id // 10).where((games.game_type == "P") & ~table.is_round_robin(games))
+    series = ids.series(games.game_id).where(
+        (games.game_type == "P") & ~table.is_round_robin(games)
+    )
     winner = table.winners(games).where(games.decided != "")
     wins = games.groupby([series, winner]).game_id.transform("size")
-    needed = 4 - (table.playoff_round(games) == 0)
+    needed = table.playoff_round(games).map(wins_needed)
     return series.isin(series[wins >= needed]) & (games.decided == "")

@@ -7,15 +7,19 @@ import pandas as pd
 
 from nhl.errors import ForecastError
 from nhl.games import calendar, store, table
+from nhl.games.table import EARLIER_SEASONS
 from nhl.progress import say
 
 FRESH = pd.Timedelta(hours=1)
 API_FAILED = "The NHL's API failed"
-EARLIER_SEASONS = 2  # what the default model reads
+
+
+def is_yes(setting: str) -> bool:
+    return setting.lower() not in ("", "0", "false", "no")
 
 
 def is_offline(offline: bool = False) -> bool:
-    return offline or os.environ.get("NHL_OFFLINE", "").lower() not in ("", "0", "false", "no")
+    return offline or is_yes(os.environ.get("NHL_OFFLINE", ""))
 
 
 def _is_fresh(checked: str | None) -> bool:

@@ -7,8 +7,7 @@ import numpy as np
 import pandas as pd
 
 from nhl.errors import ForecastError
-from nhl.sources import user_file
-from nhl.sources.user_file import convert, number
+from nhl.sources.cells import convert, game_id, is_remark, naming, number, read_cells
 
 MONEYLINES = ["home_moneyline", "away_moneyline"]
 NOT_FORECASTS = {"", "game_id", "season", "date", "home", "away", "neutral", "home_won", "overtime"}
@@ -47,12 +46,12 @@ def read_odds(file: str | Path) -> pd.DataFrame:
     column is called "yours". Without either, every column of chances goes by its heading.
     """
     path = Path(file).expanduser()
-    with user_file.naming(path):
-        cells = user_file.read_cells(path, _our_headings, {"game_id"})
-        cells = cells[~user_file.is_remark(cells)]
+    with naming(path):
+        cells = read_cells(path, _our_headings, {"game_id"})
+        cells = cells[~is_remark(cells)]
         if cells.empty:
             raise ForecastError("it has no forecasts")
-        ids = convert(cells.game_id, user_file.game_id, "an NHL game id")
+        ids = convert(cells.game_id, game_id, "an NHL game id")
         for cause, rows in {
             "has no game id": ids.isna(),
             "repeats a game": ids.duplicated(),

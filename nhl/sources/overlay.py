@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 
 from nhl.errors import ForecastError
-from nhl.games import calendar, table
+from nhl.games import calendar, ids, table
 from nhl.games.table import RESULT
 from nhl.rules.standings import series
-from nhl.sources.user_file import naming
+from nhl.sources.cells import naming
 
 SLIP = 2 * table.DAY  # a date this near is taken for a slip of the pen, or another time zone
 MEETING = ["season", "home", "away"]
@@ -69,7 +69,7 @@ def _playoff_id(game: pd.Series, games: pd.DataFrame) -> int:
     if involved.all(axis=1).any():
         return int(playoffs.game_id[involved.all(axis=1)].max()) + 1
     last_round = max([0, *table.playoff_round(playoffs[involved.any(axis=1)])])
-    first_id = (game.season - 1) * 1_000_000 + 30_000 + 100 * (int(last_round) + 1) + 11
+    first_id = ids.game_id(game.season, ids.PLAYOFF, 100 * (int(last_round) + 1) + 11)
     free = (
         first for first in range(first_id, first_id + 90, 10) if first not in {*playoffs.game_id}
     )
@@ -86,9 +86,9 @@ def _add(games: pd.DataFrame, rows: pd.DataFrame) -> pd.DataFrame:
         )
         regular = new[new.game_type == "R"]
         if schedule.empty:
-            numbers = (season - 1) * 1_000_000 + 20_001 + np.arange(len(regular))
-            ids = regular.game_id.fillna(pd.Series(numbers, regular.index))
-            games = pd.concat([games, regular.assign(game_id=ids)])
+            numbers = ids.game_id(season, ids.REGULAR, 1 + np.arange(len(regular)))
+            filled = regular.game_id.fillna(pd.Series(numbers, regular.index))
+            games = pd.concat([games, regular.assign(game_id=filled)])
         elif len(extra := table.played(regular)):
             raise ForecastError(
                 f"row {extra.index[0]}: the schedule has no such game, or the file lists it twice"
@@ -96,7 +96,8 @@ def _add(games: pd.DataFrame, rows: pd.DataFrame) -> pd.DataFrame:
             )
         for number, game in table.played(new[new.game_type == "P"]).iterrows():
             known_id = _playoff_id(game, games) if pd.isna(game.game_id) else game.game_id
-            if known_id % 10 > 7 or known_id // 100 % 10 > 4 or (games.game_id == known_id).any():
+            too_late = ids.game_of_series(known_id) > 7 or ids.playoff_round(known_id) > 4
+            if too_late or (games.game_id == known_id).any():
                 raise ForecastError(f"row {number}: the playoffs have no room for this game")
             games = pd.concat([games, new.loc[[number]].assign(game_id=known_id)])
     return games

@@ -1,18 +1,15 @@
 """Users' results files: our own table, Hockey-Reference's export, and Robinson's CSVs."""
 
 import re
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from nhl.errors import ForecastError, quoted
-from nhl.games import calendar, clubs, table
-from nhl.sources.sheets import read_sheet
+from nhl.games import calendar, clubs, ids, table
+from nhl.sources.cells import convert, game_id, is_remark, naming, number, read_cells
 
 # Other layouts' headings, in our words. Hockey-Reference's two "G" columns go by position.
 HEADINGS = {
@@ -22,7 +19,6 @@ HEADINGS = {
 }
 NEEDED = {"date", "home", "away", *table.GOALS}
 COUNTS = [*table.GOALS, *table.SHOTS, *table.EMPTY_NET, "home_regulation", "away_regulation"]
-BLANKS = ("", "na", "n/a", "#n/a", "nan", "null", "none", "-")
 GAME_TYPES = dict.fromkeys(["r", "2", "regular", "regular season"], "R")
 GAME_TYPES |= dict.fromkeys(["p", "3", "playoff", "playoffs"], "P")
 EXHIBITIONS = ("pr", "1", "preseason", "exhibition", "a", "4", "9", "19", "20", "wcoh_exh")
@@ -39,43 +35,6 @@ TRUTHS |= dict.fromkeys(["0", "0.0", "false", "f", "no", "n"], 0.0)
 _TIME_OF_DAY = r"[ T,]+\d{1,2}:\d\d(:\d\d(\.\d+)?)?( ?[AaPp][Mm])?"
 _ZONE = r"(Z| ?[+-]\d\d:?\d\d| UTC)"
 _TWO_NUMBERS_THEN_YEAR = r"(\d{1,2})[./ -]+(\d{1,2})[./ -]+(\d{4}|\d\d)\.?"
-
-
-@contextmanager
-def naming(path: Path) -> Iterator[None]:
-    """Puts the file's name before any complaint about it."""
-    try:
-        yield
-    except ForecastError as error:
-        sentence = str(error) if str(error).endswith((".", "?")) else f"{error}."
-        raise ForecastError(f"Cannot use {quoted(path.name)}: {sentence}") from None
-
-
-def convert(cells: pd.Series, read: Callable[[Any], Any], what: str) -> pd.Series:
-    """Reads each distinct cell once. Blank ones become NaN, and a bad one names its row."""
-    values = {}
-    for row, cell in cells.drop_duplicates().items():
-        try:
-            values[cell] = np.nan if str(cell).lower() in BLANKS else read(cell)
-        except ForecastError as error:
-            raise ForecastError(f"row {row}: {error}") from None
-        except (ValueError, KeyError, OverflowError):
-            raise ForecastError(f"row {row}: {quoted(cell)} is not {what}") from None
-    return cells.map(values)
-
-
-def number(cell: str) -> float:
-    value = float(cell.replace(",", ".").replace("\N{MINUS SIGN}", "-"))
-    if not np.isfinite(value):
-        raise ValueError(cell)
-    return value
-
-
-def game_id(cell: str) -> float:
-    digits = re.sub(r"\.0+$|[ ,.']", "", cell)
-    if not re.fullmatch(r"\d{4}0[123]\d{4}", digits):
-        raise ValueError(cell)
-    return float(digits)
 
 
 def _our_headings(header: list[str]) -> list[str]:
@@ -149,25 +108,18 @@ def _endings(cells: pd.DataFrame, games: pd.DataFrame) -> pd.Series:
     )
 
 
-def is_remark(cells: pd.DataFrame) -> pd.Series:
-    """A row with at most one cell is a title or a footnote, unless that cell holds a whole game."""
-    single = (cells != "").sum(axis=1) <= 1
-    for row, *texts in cells[single].itertuples(name=None):
-        if re.match(r"(\d{10}|\d+[-/.]\d+[-/.]\d+)[,;| ].*\d", "".join(texts)):
-            raise ForecastError(f"row {row}: it is not split into columns as the header is")
-    return single
-
-
 def _parse(cells: pd.DataFrame) -> pd.DataFrame:
     blank = pd.Series("", index=cells.index, dtype="str")
     kinds = cells.get("game_type", blank).str.lower()
-    ids = convert(cells.get("game_id", blank), game_id, "an NHL game id").astype(float)
+    numbers = convert(cells.get("game_id", blank), game_id, "an NHL game id").astype(float)
     notes = cells.get("notes", blank).str.lower()
-    cells = cells[~(kinds.isin(EXHIBITIONS) | (ids // 10_000 % 100 == 1) | is_remark(cells))]
+    cells = cells[
+        ~(kinds.isin(EXHIBITIONS) | (ids.kind(numbers) == ids.PRESEASON) | is_remark(cells))
+    ]
     if cells.empty:
         raise ForecastError("it has no regular-season or playoff games")
     blank = blank[cells.index]
-    games = pd.DataFrame({"date": _dates(cells.date)}).assign(game_id=ids)
+    games = pd.DataFrame({"date": _dates(cells.date)}).assign(game_id=numbers)
     games["season"] = convert(games.date, calendar.season_of, "a date")
     games["game_type"] = convert(kinds[cells.index], GAME_TYPES.__getitem__, "a game type (R or P)")
     for season, rows in cells.groupby(games.season):
@@ -193,21 +145,6 @@ def _parse(cells: pd.DataFrame) -> pd.DataFrame:
     if (future := ~unplayed & (games.date > calendar.today())).any():
         raise ForecastError(f"row {future.idxmax()}: it has a result, but its date is to come")
     return games[table.COLUMNS]
-
-
-def read_cells(
-    path: Path, rename: Callable[[list[str]], list[str]], needed: set[str]
-) -> pd.DataFrame:
-    """The named columns of a file as text, by row number."""
-    header, rows = read_sheet(path, lambda header: needed <= set(rename(header)))
-    if not header:
-        raise ForecastError(f"no row near its top has the headings {', '.join(sorted(needed))}")
-    names = rename(header)
-    if twice := sorted(name for name in names if name and names.count(name) > 1):
-        raise ForecastError(f"two columns are both {twice[0]}")
-    padded = [(cells + [""] * len(names))[: len(names)] for cells in rows.values()]
-    cells = pd.DataFrame(padded, index=list(rows), columns=names, dtype="str")
-    return cells.loc[:, cells.columns != ""]
 
 
 def read_results(file: str | Path) -> pd.DataFrame:

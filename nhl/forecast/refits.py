@@ -13,6 +13,7 @@ from nhl.models.base import Draws, Model, prepare
 from nhl.models.posterior import unpack
 
 SLOW_REFIT_DAYS = 28
+SEASON_SIMS, SEASON_DRAWS = 20_000, 640  # for playing out a season from a past morning
 
 
 def _full_refits(
@@ -41,6 +42,7 @@ def posteriors(
     if not len(dates):
         return
     last = Morning(season, dates[-1])
+    model.require_earlier_seasons(games, season)
     selected = model.select(prepare(table.cut(games, *last), last), last)
     known = np.sort(selected.date.to_numpy()).searchsorted(pd.DatetimeIndex(dates))
     mornings = [

@@ -1,20 +1,22 @@
 """How did we get here? The odds of every morning, each as it would have been forecast that day."""
 
+import itertools
 from pathlib import Path
 
 import pandas as pd
 
+from nhl.compiled import in_parallel
 from nhl.errors import ForecastError
 from nhl.files import PACKAGE, digest, digest_files, write_text
-from nhl.forecast.replay import posteriors
+from nhl.forecast.refits import SEASON_DRAWS, SEASON_SIMS, posteriors
 from nhl.forecast.seasons import play_out
 from nhl.games import table
 from nhl.games.vetting import vetted
 from nhl.models import ModelChoice, get_model
-from nhl.models.base import SEED, code_digest
+from nhl.models.base import SEED, Draws, code_digest
 from nhl.progress import bar
 
-SIMS, DRAWS = 20_000, 640
+MORNINGS_AT_ONCE = 16
 STAGES = ("games", "rules", "models", "forecast")
 
 
@@ -22,7 +24,7 @@ def timeline(
     games: pd.DataFrame,
     model: ModelChoice = "dynamic",
     *,
-    sims: int = SIMS,
+    sims: int = SEASON_SIMS,
     seed: int = SEED,
     cache: str | Path | None = None,
 ) -> pd.DataFrame:
@@ -57,14 +59,24 @@ def timeline(
             if paths[date].exists():
                 odds[date] = pd.read_csv(paths[date], index_col="team")
     missing = [date for date in dates if date not in odds]
-    refits = posteriors(model, games, season, missing, DRAWS, seed)
-    for date, draws in bar("Mornings", zip(missing, refits, strict=True), total=len(missing)):
+    refits = posteriors(model, games, season, missing, SEASON_DRAWS, seed)
+
+    def play(morning: tuple[pd.Timestamp, Draws | None]) -> None:
+        date, draws = morning
         if draws is not None:
             odds[date] = play_out(cuts[date], model, draws, sims, seed).odds
             if cache:
                 for outdated in cache.glob(f"{date:%Y-%m-%d}-*.csv"):
                     outdated.unlink(missing_ok=True)
                 write_text(paths[date], odds[date].to_csv())
+
+    # Side by side, one morning's tables are prepared while another's seasons are played.
+    batches = itertools.batched(zip(missing, refits, strict=True), MORNINGS_AT_ONCE)
+    list(
+        bar(
+            "Mornings", (_ for some in batches for _ in in_parallel(play, some)), total=len(missing)
+        )
+    )
     if not odds:
         raise ForecastError(f"The {model.name} model has too few games on every morning so far.")
     return table.dated(

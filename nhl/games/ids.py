@@ -1,0 +1,34 @@
+"""The league's game ids, one or a column of them.
+
+2022030412 is of the season that began in 2022, and of kind 03: round 4, series 1, game 2.
+"""
+
+from typing import Any
+
+PRESEASON, REGULAR, PLAYOFF = 1, 2, 3
+
+
+def game_id(season: int, kind: int, number: Any) -> Any:
+    return (season - 1) * 1_000_000 + kind * 10_000 + number
+
+
+def kind(game_id: Any) -> Any:
+    return game_id // 10_000 % 100
+
+
+def playoff_round(game_id: Any) -> Any:
+    """0 for the qualifiers and round robin of 2020."""
+    return game_id // 100 % 10
+
+
+def series(game_id: Any) -> Any:
+    return game_id // 10
+
+
+def game_of_series(game_id: Any) -> Any:
+    return game_id % 10
+
+
+def in_round_robin(game_id: Any) -> Any:
+    """Of a playoff game."""
+    return game_id % 1000 < 20
