@@ -172,11 +172,13 @@ def test_a_kernel_that_dies_is_named(with_ingest_cell):
     assert "01_ingest.ipynb was stopped" in printed and "Traceback" not in printed
 
 
-def test_cells_under_make_behave_as_in_jupyter(with_ingest_cell, monkeypatch):
+def test_cells_under_make_behave_as_in_jupyter(with_ingest_cell, monkeypatch, tmp_path_factory):
     monkeypatch.delenv("MPLBACKEND")
+    monkeypatch.setenv("TMPDIR", str(tmp_path_factory.mktemp("long" * 20)))
     project = with_ingest_cell(
         "import concurrent.futures, matplotlib.pyplot as plt, pandas as pd\n"
-        "assert list(concurrent.futures.ProcessPoolExecutor(1).map(abs, [-1])) == [1]\n"
+        "pool = concurrent.futures.ProcessPoolExecutor(1)\n"  # if it outlived Make, we would hang
+        "assert list(pool.map(abs, [-1])) == [1]\n"
         "display(pd.DataFrame([range(1000, 1020)]))\n"
         "plt.plot([1, 2]);"
     )

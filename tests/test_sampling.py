@@ -13,6 +13,7 @@ import nhl
 from nhl.models import checks, graphs, nuts
 from nhl.models.density import Density
 from nhl.models.laplace import nearest_gaussian
+from nhl.pipeline.run import Run
 
 SHAPES = np.array([6.0, 10.0, 30.0])
 
@@ -90,3 +91,20 @@ def test_an_operation_of_ones_own_is_never_kept(derived):
         own = pytensor.wrap_py([pt.dvector], [pt.dvector])(lambda x, by=factor: x * by)
         assert total([np.e, np.e], own) == pytest.approx(3 * factor)
     assert len(derived) == 2
+
+
+@pytest.mark.filterwarnings("ignore:The `pymc.dims` module is experimental")
+def test_a_fit_of_unusual_variables_is_saved_and_read_back(monkeypatch, tmp_path):
+    import pymc.dims as pmd
+
+    class Unusual(nhl.Model):
+        def build(self, games, morning):
+            with pm.Model(coords={"team": ["A", "B"]}) as model:
+                attack = pmd.Normal("attack", 0, 1, dims="team").values
+                pm.Deterministic(r"$\lambda$ > 0", attack > 0, dims="team")
+            return model
+
+    monkeypatch.chdir(tmp_path)
+    run = Run(2013, model=Unusual)
+    run.save_posterior(nhl.fit(run.games, Unusual))
+    assert float(run.posterior().posterior[r"$\lambda$ > 0"].mean()) == pytest.approx(0.5, abs=0.03)

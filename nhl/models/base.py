@@ -109,6 +109,7 @@ class Model:
     stand_ins: ClassVar[dict[str, Any]] = {}  # proper priors for flat ones, in the prior check
     earlier_seasons: ClassVar[int] = 0
     fewest_games: ClassVar[int] = 30
+    target_accept: ClassVar[float] = 0.8
     nearly_gaussian: ClassVar[bool] = False  # then sampling needs one gradient a draw
     uses_shots: ClassVar[bool] = False
     shown_with_build: ClassVar[tuple[Callable[..., Any], ...]] = ()  # in the fit notebook

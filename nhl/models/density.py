@@ -32,6 +32,7 @@ class Density:
         owners = [model.values_to_rvs[value].name for value in self._point]
         self.owners = np.repeat(owners, [part.size for part in self._point.values()])
         terms = model.logp(model.observed_RVs + model.free_RVs + model.potentials, sum=False)
+        terms = [getattr(term, "values", term) for term in terms]  # of `pymc.dims` variables
         names = [variable.name for variable in model.observed_RVs]
         self._observed, self._priors = dict(zip(names, terms, strict=False)), terms[len(names) :]
 
@@ -55,14 +56,13 @@ class Density:
     def _likelihood(self) -> dict[str, Any]:
         """The log likelihood: as `result`, by game, wherever labels allow."""
         likelihood: dict[str, Any] = {}
-        nothing = pytensor.shared(np.zeros(len(self._games)))
+        by_game = nothing = pytensor.shared(np.zeros(len(self._games)))
         for name, term in self._observed.items():
             if (rows := self._game_rows(name)) is None:
                 likelihood[name] = term
             elif len(self._games):
-                by_row = term.sum(axis=tuple(range(1, term.ndim)))
-                likelihood["result"] = likelihood.get("result", nothing)[rows].inc(by_row)
-        return {n: v.astype("float32") if n == "result" else v for n, v in likelihood.items()}
+                by_game = by_game[rows].inc(term.sum(axis=tuple(range(1, term.ndim))))
+        return likelihood | ({} if by_game is nothing else {"result": by_game})
 
     @cached_property
     def _expansion(self) -> tuple[list[str], list[str], Callable[..., Any]]:
@@ -76,8 +76,8 @@ class Density:
         """Every variable at each point, and the log likelihood."""
         names, observed, evaluate = self._expansion
         arrays = [
-            np.empty((len(points), *np.shape(one)), np.asarray(one).dtype)
-            for one in evaluate(points[0])
+            np.empty((len(points), *np.shape(one)), np.float32 if name == "result" else float)
+            for name, one in zip(names + observed, evaluate(points[0]), strict=True)
         ]
 
         def fill(first: int) -> None:

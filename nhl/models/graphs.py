@@ -7,7 +7,7 @@ arguments, so other games and priors reuse it.
 
 import pickle
 from collections.abc import Callable
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -97,6 +97,15 @@ def _read(path: Path) -> Any:
     return pickle.loads(path.read_bytes())
 
 
+def _kept(path: Path, derive: Callable[[], Any]) -> Any:
+    try:
+        return _read(path)
+    except (OSError, EOFError, pickle.UnpicklingError):
+        with replacing(path) as draft:
+            draft.write_bytes(pickle.dumps(derive()))
+        return _read(path)
+
+
 def flat_function(
     point: dict[Any, Array], others: list[Any], outputs: list[Any], *, gradient: bool = False
 ) -> Callable[..., Any]:
@@ -112,12 +121,8 @@ def flat_function(
     path = Path(pytensor.config.compiledir) / "nhl" / f"{key}.pickle"
     # With fast maths, fresh and cached code round differently, and one seed would give two fits.
     with pytensor.config.change_flags(numba__fastmath=False, traceback__limit=0):
-        if fingerprint and not path.exists():
-            with replacing(path) as draft:
-                draft.write_bytes(pickle.dumps(_derive(point, others, data, outputs, gradient)))
-        prepare, built = (
-            _read(path) if fingerprint else _derive(point, others, data, outputs, gradient)
-        )
+        derive = partial(_derive, point, others, data, outputs, gradient)
+        prepare, built = _kept(path, derive) if fingerprint else derive()
     # Calling the Numba function itself, without the GIL, lets chains share a process's cores.
     function = built.vm.jit_fn
     function.targetoptions["nogil"] = True

@@ -45,6 +45,9 @@ def _to_arviz(
         coords=coords | {"game_id": games.game_id.to_numpy()},
     )
     idata["sample_stats"] = stats
+    if constants:  # labels that only count 0, 1, 2 would double the time to open the file
+        given = idata["constant_data"].to_dataset()
+        idata["constant_data"] = given.drop_vars([n for n in given.coords if n not in coords])
     return idata
 
 
@@ -62,6 +65,7 @@ def _sample_until_sound(
         idata, failures = checked(sample_around(density, *guide, **settings))
         if not failures:
             return idata
+    settings["target_accept"] = model.target_accept
     idata, failures = checked(sample(density, **settings))
     if failures and retry:
         say(f"The fit failed its checks: {failures}. Trying a longer one.")
@@ -95,17 +99,18 @@ def fit(
     require_count(0, seed=seed)
     model = get_model(model, priors)
     training, morning = model.training_games(games)
-    with waiting("Compiling the model"):
-        density = Density(model.build(training, morning), training.game_id)
-        if not np.isfinite(density.logp_and_gradient(density.start)[0]):
-            raise ForecastError(
-                f"The {model.name} model is impossible at its starting point; check its priors."
-            )
-    with threadpool_limits(1):  # chains, not matrix products, should have the cores
+    # Chains should have the cores, and matrix products round differently when they share them.
+    with threadpool_limits(1):
+        with waiting("Compiling the model"):
+            density = Density(model.build(training, morning), training.game_id)
+            if not np.isfinite(density.logp_and_gradient(density.start)[0]):
+                raise ForecastError(
+                    f"The {model.name} model is impossible at its starting point; check its priors."
+                )
         idata = _sample_until_sound(
             density, training, model, retry, draws=draws, tune=tune, chains=chains, seed=seed
         )
-    summaries = model.summaries(training, morning)
+        summaries = model.summaries(training, morning)
     idata["summaries"] = az.dict_to_dataset(summaries, sample_dims=[])
     idata.attrs = {
         "model": model.name,

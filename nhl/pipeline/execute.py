@@ -49,7 +49,7 @@ def _run_notebook(plan: Plan, orders: dict[str, Any], caller: socket.socket) -> 
     name = step.notebook + target.removeprefix(kind(target)).replace("-", "_")
     # The plan has already fetched whatever the run needs.
     environment = {"NHL_STEP": json.dumps(orders), "NHL_OFFLINE": "1"}
-    logging.getLogger("papermill").setLevel(logging.ERROR)
+    logging.getLogger("papermill").setLevel(logging.CRITICAL)
     with new_kernel(project_root(), environment, caller) as (kernel, scratch):
         try:
             notebook = papermill.execute_notebook(

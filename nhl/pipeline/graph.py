@@ -45,9 +45,12 @@ def run_graph(plan: Plan, todo: dict[str, dict[str, Any]]) -> None:
             try:
                 execute(plan, todo[self.rfile.readline().decode().strip()], self.connection)
                 self.wfile.write(b"done")
-            except (ForecastError, OSError) as error:
-                was_stopped = select.select([self.connection], [], [], 0)[0]
-                if str(error) and not was_stopped:
+            except Exception as error:
+                if select.select([self.connection], [], [], 0.1)[0]:
+                    return  # the recipe has hung up, so the error is just the run being stopped
+                if not isinstance(error, ForecastError | OSError):
+                    raise
+                if str(error):
                     say(str(error))
 
     with (

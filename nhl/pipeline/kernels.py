@@ -3,12 +3,13 @@
 import asyncio
 import multiprocessing
 import os
+import signal
 import socket
 import sys
 import tempfile
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from multiprocessing.connection import wait
 from pathlib import Path
 from typing import Any
@@ -25,10 +26,11 @@ def _be_a_kernel(
 
     def end_with_run() -> None:
         wait([caller, multiprocessing.parent_process().sentinel])  # type: ignore[union-attr]
-        os._exit(1)
+        os.killpg(0, signal.SIGKILL)
 
+    # In a group of its own, with what its cells start. Ctrl-C would pass for an error in a cell.
+    os.setsid()
     threading.Thread(target=end_with_run, daemon=True).start()
-    os.setsid()  # out of reach of Ctrl-C, which would pass for an error in a cell
     os.chdir(folder)
     os.environ.update(environment)
     multiprocessing.set_start_method(None, force=True)  # cells get the usual one, not ours
@@ -45,6 +47,12 @@ class Kernel(AsyncKernelClient):
 
     def client(self) -> "Kernel":
         return self
+
+    def cleanup_resources(self) -> None:
+        """`new_kernel` does that."""
+
+    def start_channels(self, *_: bool, **__: bool) -> None:
+        super().start_channels(hb=False)  # we watch the process itself
 
     async def is_alive(self) -> bool:
         return not wait([self.process.sentinel], 0)
@@ -76,6 +84,8 @@ def new_kernel(
         try:
             yield kernel, Path(scratch)
         finally:
+            with suppress(OSError):  # it has ended, or has no group yet
+                os.killpg(kernel.process.pid, signal.SIGKILL)
             kernel.process.kill()
             kernel.stop_channels()
             kernel.process.join()

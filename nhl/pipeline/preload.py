@@ -13,7 +13,7 @@ MODULES = [
     "nhl.models.sampling",
     "nhl.plots",
     "arviz_stats.base",
-    "netCDF4",
+    "h5netcdf",
     "pandas.io.formats.style",
 ]
 

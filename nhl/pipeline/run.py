@@ -14,7 +14,6 @@ import matplotlib.pyplot as plt
 import pandas as pd
 from IPython.display import Image, Markdown, display
 from matplotlib.axes import Axes
-from matplotlib.backends.backend_agg import FigureCanvasAgg
 
 import nhl
 from nhl.errors import ForecastError
@@ -92,8 +91,11 @@ class Output:
         figure.supxlabel(
             f"nhl-forecast{self.caption}", x=0.99, ha="right", fontsize=8, color=colour
         )
-        # `savefig` would draw everything twice.
-        FigureCanvasAgg(figure).print_png(picture, metadata={"Software": None})
+        if layout := figure.get_layout_engine():  # left to `savefig`, it would draw twice
+            layout.execute(figure)
+            with plt.rc_context({"figure.constrained_layout.use": False}):
+                figure.set_layout_engine(None)
+        figure.savefig(picture, format="png", metadata={"Software": None})
         plt.close(figure)
         with replacing(self.writes[FIGURES] / f"{name}.png") as draft:
             draft.write_bytes(picture.getvalue())
@@ -201,7 +203,7 @@ class Run(Output):
 
     def save_posterior(self, idata: "xr.DataTree") -> None:
         with replacing(self.writes[DATA] / "posterior.nc") as draft:
-            idata.to_netcdf(draft)
+            idata.to_netcdf(draft, engine="h5netcdf")
         self._label("posterior.nc", self._fit_source)
         had = {
             "games_fitted": int(idata.attrs["games"]),
@@ -216,7 +218,7 @@ class Run(Output):
         import xarray as xr
 
         if path := self._newest("posterior.nc", self._fit_source):
-            return xr.open_datatree(path)
+            return xr.open_datatree(path, engine="h5netcdf")
         say("There is no fit of these games yet, so one is being made with the default settings.")
         idata: xr.DataTree = nhl.fit(self.games, self.model)
         self.save_posterior(idata)
