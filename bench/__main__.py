@@ -20,15 +20,17 @@ from nhl.models.posterior import unpack
 
 ROOT = Path(__file__).parents[1]
 PLAIN_FIT = [sys.executable, ROOT / "bench/plain_fit.py"]
+TURNS = 5
+MORNINGS = (2027, "preseason"), (2010, "2010-01-20"), (2023, "2023-03-29"), (2016, "2016-05-04")
 
 
 def calls(scratch: Path) -> None:
     print("Calls in a cell: the first in this process, then again")
     command("import nhl, as a whole process", sys.executable, "-c", "import nhl")
-    for season, as_of in (2027, "preseason"), (2010, "2010-01-20"), (2016, "2016-05-04"):
+    for season, as_of in MORNINGS:
         at = f"{season} {as_of}"
         games, _ = call(f"load_games, {at}", lambda s=season, d=as_of: nhl.load_games(s, d))
-        nhl.fit(games, draws=10, tune=10, retry=False)  # compiles; `cold` times that
+        nhl.fit(games, seed=0)  # compiles; `cold` times that
         idata, _ = call(f"fit in a live kernel, {at}", lambda g=games: nhl.fit(g))
         for name, work in {
             "standings": lambda g=games: nhl.standings(g),
@@ -96,15 +98,18 @@ def fits(_: Path) -> None:
 def make(scratch: Path) -> None:
     print("Make, with the environment and compile caches in place")
 
-    def run(*words: str, label: str | None = None, out: str = "timed") -> float:
+    def run(*words: str, label: str | None = None, out: str = "timed-0") -> float:
         name = " ".join(["make", *words]) if label is None else label
         return command(name, "make", *words, f"out={scratch / out}", cwd=ROOT)[1]
 
     for words in ["season=2023"], ["season=2018", "as_of=2018-03-24", "model=pairwise"]:
         run(*words, label="", out="warm-up")
         command("", *PLAIN_FIT, "pymc")
-        plain = command("the plain fit under PyMC's sampler, as a script", *PLAIN_FIT, "pymc")[1]
-        report("* ratio of that run to the script (goal: at most 2)", f"{run(*words) / plain:.1f}")
+        ratios = []
+        for turn in range(TURNS):  # in turns, since a shared machine's speed drifts
+            plain = command("the plain fit under PyMC's sampler, as a script", *PLAIN_FIT, "pymc")
+            ratios.append(run(*words, out=f"timed-{turn}") / plain[1])
+        report("* median ratio to the script (goal: at most 2)", f"{np.median(ratios):.2f}")
     run("season=2023", label="make season=2023, again")
     for words in "sims=10000000", "timeline", "team team=CGY", "report":
         run("season=2023", *words.split())

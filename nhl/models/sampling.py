@@ -7,6 +7,7 @@ import arviz_base as az
 import numpy as np
 import pandas as pd
 import pymc as pm
+import pytensor
 import xarray as xr
 from threadpoolctl import threadpool_limits
 
@@ -130,6 +131,7 @@ def prior_draws(games: pd.DataFrame, model: Model, size: int, seed: int) -> Draw
     training, morning = proper.training_games(games)
     built = proper.build(training, morning)
     variables = built.free_RVs + built.deterministics
-    values = pm.draw(variables, size, random_seed=seed, mode=INTERPRETED)
+    with pytensor.config.change_flags(cxx=""):  # or parts of the graph would go to a C compiler
+        values = pm.draw(variables, size, random_seed=seed, mode=INTERPRETED)
     drawn = {variable.name: value for variable, value in zip(variables, values, strict=True)}
     return Draws(drawn, proper.summaries(training[:0], morning), morning)

@@ -25,6 +25,10 @@ from nhl.progress import say
 ERROR_LINES = 4
 
 
+def _announce(news: str) -> None:
+    say("\r\x1b[K" * sys.stderr.isatty() + news)  # over another step's progress bar
+
+
 def tidy(notebook: Any) -> None:
     """Leaves out progress bars, which the terminal has shown, and papermill's times and paths."""
     notebook.metadata.pop("papermill", None)
@@ -84,7 +88,7 @@ def execute(plan: Plan, orders: dict[str, Any], caller: socket.socket) -> None:
         raise ForecastError("")  # the diagnostics step says why
     workshop = folders.workshop(target)
     shutil.rmtree(workshop.root, ignore_errors=True)
-    say(f"{target}: started")
+    _announce(f"{target}: started")
     try:
         _run_notebook(plan, orders, caller)
         if target == "report":
@@ -102,4 +106,4 @@ def execute(plan: Plan, orders: dict[str, Any], caller: socket.socket) -> None:
             f"The fit failed its checks, so no odds were made: {'; '.join(problems)}."
             f" See {rendered}."
         )
-    say(f"{target}: done in {time.monotonic() - started:.1f} s")
+    _announce(f"{target}: done in {time.monotonic() - started:.1f} s")

@@ -21,6 +21,7 @@ def importing_ahead() -> Iterator[None]:
     """Starts that process on another core while the run is planned, and ends it with the run."""
     if len(os.fsencode(tempfile.gettempdir())) > LONGEST_TEMPORARY_FOLDER:
         tempfile.tempdir = "/tmp"
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "16")  # its idle threads would spin on a core
     if CAN_FORK:
         forkserver.set_forkserver_preload(["nhl.pipeline.preload"])
         forkserver.ensure_running()
