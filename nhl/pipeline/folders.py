@@ -56,7 +56,8 @@ class Folders:
 
     def receipts(self) -> dict[str, dict[str, Any]]:
         """By file name: `fit.done`, or `diagnostics.failed` for a step that rendered a failure."""
-        paths = sorted([*self.steps.glob("*.done"), *self.steps.glob("*.failed")])
+        # A name that starts with a dot is one that another step is still writing.
+        paths = sorted([*self.steps.glob("[!.]*.done"), *self.steps.glob("[!.]*.failed")])
         return {path.name: json.loads(path.read_text(encoding="utf-8")) for path in paths}
 
     def files_of(self, receipt: dict[str, Any]) -> list[Path]:
