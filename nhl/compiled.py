@@ -2,13 +2,16 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 from typing import Any, cast
 
 import numba
 import numpy as np
+from numba.core import event
 from numpy.typing import NDArray
 
 from nhl.files import PACKAGE, digest_files
+from nhl.progress import waiting
 
 type Array = NDArray[Any]
 CORES: int = numba.config.NUMBA_NUM_THREADS  # type: ignore[attr-defined]
@@ -17,6 +20,27 @@ CORES: int = numba.config.NUMBA_NUM_THREADS  # type: ignore[attr-defined]
 # folder is named after all the compiled source.
 _SOURCES = [path for path in PACKAGE.rglob("*.py") if b"@compiled" in path.read_bytes()]
 _CACHE = PACKAGE / "__pycache__" / f"numba-{digest_files(_SOURCES)}"
+
+
+class _CompileClock(event.Listener):
+    """Compiling these functions takes up to half a minute, once, and must not look like a hang."""
+
+    def __init__(self) -> None:
+        self._outermost, self._clock = None, ExitStack()
+
+    def on_start(self, event: Any) -> None:
+        function = event.data["dispatcher"]
+        if self._outermost is None and str(getattr(function, "__module__", "")).startswith("nhl."):
+            self._outermost = function
+            self._clock.enter_context(waiting("Compiling, this once"))
+
+    def on_end(self, event: Any) -> None:
+        if event.data["dispatcher"] is self._outermost:
+            self._outermost = None
+            self._clock.close()
+
+
+event.register("numba:compile", _CompileClock())
 
 
 def compiled[Function: Callable[..., Any]](function: Function) -> Function:

@@ -24,7 +24,8 @@ def waiting(label: str) -> Iterator[None]:
     done = threading.Event()
 
     def tick() -> None:
-        with tqdm(desc=label, delay=4, miniters=0, bar_format="{desc}: {elapsed}") as clock:
+        look = {"bar_format": "{desc}: {elapsed}", "position": 0}
+        with tqdm(desc=label, delay=4, miniters=0, **look) as clock:
             while not done.wait(2):
                 clock.update(0)
 
