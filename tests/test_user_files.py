@@ -203,3 +203,8 @@ def test_sample_files_give_the_bundled_games(shared, name):
 def test_start_times_in_utc_are_read_as_the_leagues_days(file):
     rows = "2023-10-11T02:30:00Z,VGK,SEA,4,1,REG\n2023-10-14T23:00:00Z,BOS,NSH,3,2,REG"
     assert list(read_results(file(OURS + rows)).date.dt.day) == [10, 14]
+
+
+def test_chances_in_scientific_notation(tmp_path):
+    (path := tmp_path / "odds.csv").write_text("game_id,mine\n2023020101,6.4E-01\n")
+    assert read_odds(path).mine.to_dict() == {2023020101: 0.64}

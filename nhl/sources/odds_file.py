@@ -36,7 +36,8 @@ def _implied(cell: str) -> float:
 
 
 def _looks_like_chances(cells: pd.Series) -> bool:
-    return bool(cells[cells != ""].str.fullmatch(r"0?[.,]\d+|[\d.,]+ ?%").mean() > 0.5)
+    spellings = r"0?[.,]\d+|[\d.,]+ ?%|[\d.,]+[eE]-\d+"
+    return bool(cells[cells != ""].str.fullmatch(spellings).mean() > 0.5)
 
 
 def read_odds(file: str | Path) -> pd.DataFrame:
