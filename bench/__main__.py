@@ -144,6 +144,6 @@ def cold(scratch: Path) -> None:
 if __name__ == "__main__":
     parts = {part.__name__: part for part in (calls, fits, make, cold)}
     with tempfile.TemporaryDirectory() as folder:
-        os.environ.update(NHL_OFFLINE="1", NHL_DATA_DIR=folder, TQDM_DISABLE="1")
+        os.environ.update(NHL_OFFLINE="1", NHL_DATA_DIR=folder)
         for name in sys.argv[1:] or parts:
             parts[name](Path(folder))

@@ -1,11 +1,9 @@
 """How did we get here? The odds of every morning, each as it would have been forecast that day."""
 
-import itertools
 from pathlib import Path
 
 import pandas as pd
 
-from nhl.compiled import in_parallel
 from nhl.errors import ForecastError
 from nhl.files import PACKAGE, digest, digest_files, write_text
 from nhl.forecast.refits import SEASON_DRAWS, SEASON_SIMS, posteriors
@@ -13,10 +11,9 @@ from nhl.forecast.seasons import play_out
 from nhl.games import table
 from nhl.games.vetting import vetted
 from nhl.models import ModelChoice, get_model
-from nhl.models.base import SEED, Draws, code_digest
+from nhl.models.base import SEED, code_digest
 from nhl.progress import bar
 
-MORNINGS_AT_ONCE = 16
 STAGES = ("games", "rules", "models", "forecast")
 
 
@@ -60,23 +57,13 @@ def timeline(
                 odds[date] = pd.read_csv(paths[date], index_col="team")
     missing = [date for date in dates if date not in odds]
     refits = posteriors(model, games, season, missing, SEASON_DRAWS, seed)
-
-    def play(morning: tuple[pd.Timestamp, Draws | None]) -> None:
-        date, draws = morning
+    for date, draws in bar("Mornings", zip(missing, refits, strict=True), total=len(missing)):
         if draws is not None:
             odds[date] = play_out(cuts[date], model, draws, sims, seed).odds
             if cache:
                 for outdated in cache.glob(f"{date:%Y-%m-%d}-*.csv"):
                     outdated.unlink(missing_ok=True)
                 write_text(paths[date], odds[date].to_csv())
-
-    # Side by side, one morning's tables are prepared while another's seasons are played.
-    batches = itertools.batched(zip(missing, refits, strict=True), MORNINGS_AT_ONCE)
-    list(
-        bar(
-            "Mornings", (_ for some in batches for _ in in_parallel(play, some)), total=len(missing)
-        )
-    )
     if not odds:
         raise ForecastError(f"The {model.name} model has too few games on every morning so far.")
     return table.dated(
