@@ -154,9 +154,14 @@ def with_ingest_cell(tmp_path):
 
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])
 def test_a_stopped_run_leaves_no_process_and_nothing_finished(with_ingest_cell, stop):
-    project = with_ingest_cell("import sys, time\nprint('busy', file=sys.stderr)\ntime.sleep(300)")
+    project = with_ingest_cell("import sys, time\nprint('busy', file=sys.stderr)\ntime.sleep(90)")
     with subprocess.Popen(
-        ["make", *OPTIONS], stderr=subprocess.PIPE, start_new_session=True, **as_a_user(project)
+        ["make", *OPTIONS],
+        stderr=subprocess.PIPE,
+        start_new_session=True,
+        # Tests that run in the background inherit a deaf ear for Ctrl-C.
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+        **as_a_user(project),
     ) as running:
         assert "busy\n" in running.stderr
         started = psutil.Process(running.pid).children(recursive=True)
