@@ -30,7 +30,7 @@ def refuse_unknown_variables() -> None:
 
 
 def refuse_unread_variables(is_season: bool, is_backtest: bool, is_fetch: bool) -> None:
-    """As would `make backtest model=...`, since the two kinds of run have their own variables."""
+    """A season and a backtest each have their own variables, and would ignore the other's."""
     if is_backtest and not is_season:
         for name in ["season"] * (not is_fetch) + ["model", "as_of"]:
             if variable(name):
