@@ -9,11 +9,10 @@ from typing import NamedTuple
 import numpy as np
 
 from nhl.compiled import Array, compiled, random_bits, uniform
+from nhl.games.ids import QUALIFIER_WINS, SERIES_WINS
 from nhl.models.scores import draw_score
 from nhl.rules.bracket import (
     HOSTS,
-    QUALIFIER_WINS,
-    SERIES_WINS,
     Field,
     join_round_robin,
     pair_round,

@@ -6,6 +6,7 @@
 from typing import Any
 
 PRESEASON, REGULAR, PLAYOFF = 1, 2, 3
+SERIES_WINS, QUALIFIER_WINS = 4, 3
 
 
 def game_id(season: int, kind: int, number: Any) -> Any:
@@ -32,3 +33,7 @@ def game_of_series(game_id: Any) -> Any:
 def in_round_robin(game_id: Any) -> Any:
     """Of a playoff game."""
     return game_id % 1000 < 20
+
+
+def wins_needed(round_number: int) -> int:
+    return SERIES_WINS if round_number else QUALIFIER_WINS

@@ -1,8 +1,10 @@
 """What was fetched from the NHL: one JSON file a season, replaced whole or not at all."""
 
+import copy
 import io
 import json
 from dataclasses import dataclass, field
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +15,7 @@ from nhl.errors import ForecastError
 from nhl.files import store_folder, write_text
 from nhl.games import table
 
-FORMAT = 1
+FORMAT = 2
 
 
 @dataclass
@@ -23,8 +25,15 @@ class StoredSeason:
     checked: str | None = None  # when the results were last fetched, in UTC
     shots_checked: str | None = None
     shots_complete: bool = False  # the season is over, and both reports cover it
-    clubs: list[dict[str, str]] = field(default_factory=list)
+    clubs: list[dict[str, str]] = field(default_factory=list)  # their official divisions
     mismatches: list[str] = field(default_factory=list)  # with the official standings
+    # Format 1 is the same without the fields below.
+    reported: dict[str, str] = field(default_factory=dict)  # by report: the last day that it covers
+    is_whole: bool = False  # the schedule has been seen to have all its games
+    venues_checked: str | None = None
+    franchise_ids: dict[str, int] = field(default_factory=dict)  # the league's, by code
+    moves: dict[str, str] = field(default_factory=dict)  # see `clubs.moves`
+    names: dict[str, str] = field(default_factory=dict)
 
 
 def _path(season: int) -> Path:
@@ -37,20 +46,25 @@ def lock() -> FileLock:
     return FileLock(store_folder() / ".lock")
 
 
-def read(season: int) -> StoredSeason:
-    """The stored season; before any fetch, the bundled one."""
-    path = _path(season)
-    if not path.exists():
-        bundled = table.bundled_games()
-        return StoredSeason(season, bundled[bundled.season == season].reset_index(drop=True))
+@lru_cache(maxsize=32)
+def _parse(text: bytes, path: Path) -> StoredSeason:
     try:
-        content: dict[str, Any] = json.loads(path.read_text(encoding="utf-8"))
-        if (version := content.pop("format")) == FORMAT:
+        content: dict[str, Any] = json.loads(text)
+        if (version := content.pop("format")) in (1, FORMAT):
             games = table.tidy(pd.read_csv(io.StringIO("\n".join(content.pop("games")))))
             return StoredSeason(games=games, **content)
     except (ValueError, KeyError, TypeError, AttributeError) as error:
         raise ForecastError(f"{path} is damaged; move it away and run make fetch.") from error
     raise ForecastError(f"{path} has format {version!r}, not {FORMAT}; upgrade nhl-forecast.")
+
+
+def read(season: int) -> StoredSeason:
+    """The stored season; before any fetch, the bundled one."""
+    path = _path(season)
+    if path.exists():
+        return copy.deepcopy(_parse(path.read_bytes(), path))
+    bundled = table.bundled_games()
+    return StoredSeason(season, bundled[bundled.season == season].reset_index(drop=True))
 
 
 def write(stored: StoredSeason) -> None:

@@ -1,6 +1,6 @@
 """The games table: its columns, its checks, and the one cut that hides the future."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -24,6 +24,7 @@ FIXTURE = ["game_id", "season", "game_type", "date", "home", "away"]
 COLUMNS = [*FIXTURE, *GOALS, "decided", *FLAGS, *SHOTS, *EMPTY_NET]
 # Later cases are found in the official standings, and stored with their season.
 KNOWN_NO_POINT_GAMES = [2023021166]
+FIRST_SEASON = 2008
 EARLIER_SEASONS = 2  # that a table holds unless more are asked for
 MOST_GOALS, MOST_SHOTS = 30, 200
 
@@ -35,33 +36,38 @@ class Morning(NamedTuple):
     date: pd.Timestamp
 
 
-def tidy(games: pd.DataFrame) -> pd.DataFrame:
-    """Every column, of its proper type, in order of play."""
-    games = games.reindex(columns=COLUMNS)
+def tidy(games: pd.DataFrame, keep: Sequence[str] = ()) -> pd.DataFrame:
+    """Every standard column, of its proper type, and those to `keep`; in order of play."""
+    games = games.reindex(columns=[*COLUMNS, *keep])
     games = games.fillna(dict.fromkeys(FLAGS, 0)).assign(
         decided=games.decided.astype("str").fillna("")
     )
     types: dict[str, Any] = {"game_id": "int64", "season": "int64", "date": "datetime64[s]"}
     types |= dict.fromkeys(["game_type", "home", "away"], "str")
     types |= dict.fromkeys(GOALS + SHOTS + EMPTY_NET, float) | dict.fromkeys(FLAGS, bool)
+    types |= {"as_of": "datetime64[s]"} if "as_of" in keep else {}
     return games.astype(types).sort_values(["date", "game_id"], ignore_index=True)
 
 
 def own_columns(games: pd.DataFrame) -> list[str]:
     """Those that a user has added."""
-    return [name for name in games if name not in COLUMNS]
+    return [name for name in games if name not in [*COLUMNS, "as_of"]]
 
 
 def to_csv(games: pd.DataFrame) -> str:
     digits = dict.fromkeys(FLAGS + GOALS + SHOTS + EMPTY_NET, "Int64")
-    ordered = games[COLUMNS + own_columns(games)].astype(digits)
-    return str(ordered.to_csv(index=False, lineterminator="\n"))
+    return str(games.astype(digits).to_csv(index=False, lineterminator="\n"))
 
 
 @cache
 def bundled_games() -> pd.DataFrame:
     games = tidy(pd.read_csv(BUNDLE / "games.csv"))
     return games.assign(no_point=games.game_id.isin(KNOWN_NO_POINT_GAMES))
+
+
+@cache
+def last_bundled_season() -> int:
+    return int(bundled_games().season.max())
 
 
 def played(games: pd.DataFrame) -> pd.DataFrame:
@@ -142,24 +148,36 @@ def check(games: pd.DataFrame, name_row: Callable[[Any], str]) -> None:
             raise ForecastError(f"{name_row(rows.idxmax())}: {cause}.")
 
 
+def blank(games: pd.DataFrame, rows: pd.Series) -> pd.DataFrame:
+    """With those games unplayed."""
+    return games.assign(
+        decided=games.decided.mask(rows, ""),
+        no_point=games.no_point & ~rows,
+        **{count: games[count].mask(rows) for count in GOALS + SHOTS + EMPTY_NET},
+    )
+
+
 def cut(
-    games: pd.DataFrame, season: int, date: pd.Timestamp, *, before_playoffs: bool = False
+    games: pd.DataFrame,
+    season: int,
+    date: pd.Timestamp,
+    *,
+    before_playoffs: bool = False,
+    keep_listed: bool = False,
 ) -> pd.DataFrame:
-    """The games as they were known on the morning of `date`.
+    """The games as they were known on the morning of `date`, which the column `as_of` records.
 
     Later results are blanked. Later playoff rows are dropped, since their existence gives away
-    winners and series lengths. `before_playoffs` drops all of that season's: in 2021 the playoffs
-    began before the regular season had ended.
+    winners and series lengths; on today's morning they cannot, and `keep_listed` keeps them for
+    their dates. `before_playoffs` drops all of that season's: in 2021 the playoffs began before
+    the regular season had ended.
     """
-    unknown = (games.date >= date) | (games.decided == "")
-    unknown |= before_playoffs & (games.season == season) & (games.game_type == "P")
-    known = games[(games.season <= season) & ~(unknown & (games.game_type == "P"))].copy()
-    hidden = unknown[known.index]
-    known.loc[hidden, GOALS + SHOTS + EMPTY_NET] = np.nan
-    known.loc[hidden, "decided"] = ""
-    known.loc[hidden, "no_point"] = False
-    known.attrs = {**games.attrs, "season": season, "as_of": f"{date:%Y-%m-%d}"}
-    return known.reset_index(drop=True)
+    is_playoff, unplayed = games.game_type == "P", games.decided == ""
+    unknown = (games.date >= date) | unplayed
+    unknown |= before_playoffs & (games.season == season) & is_playoff
+    hidden = (games.season > season) | (unknown & is_playoff & ~(keep_listed & unplayed))
+    known = blank(games, unknown)[~hidden].reset_index(drop=True)
+    return known.assign(as_of=date.as_unit("s"))
 
 
 def morning_of(games: pd.DataFrame) -> Morning:
@@ -167,19 +185,13 @@ def morning_of(games: pd.DataFrame) -> Morning:
     if games.empty:
         raise ForecastError("The games table is empty; start from nhl.load_games(season).")
     season = int(games.season.max())
-    stated = pd.Timestamp(games.attrs.get("as_of") or games.date[games.season == season].min())
+    stated = pd.Timestamp(games.as_of.max() if "as_of" in games else None)
+    stated = games.date[games.season == season].min() if pd.isna(stated) else stated
     final = games.decided != ""
-    stated = min(
-        stated, games.date[~final & ~games.postponed].min()
-    )  # results may have been blanked
+    # Results may have been blanked since the cut.
+    stated = min(stated, games.date[~final & ~games.postponed].min())
     last_result = games.date[final].max()
     return Morning(season, stated if pd.isna(last_result) else max(stated, last_result + DAY))
-
-
-def dated(frame: pd.DataFrame, morning: Morning) -> pd.DataFrame:
-    """Notes the morning that a result belongs to, for its figures to show."""
-    frame.attrs = {"season": morning.season, "as_of": f"{morning.date:%Y-%m-%d}"}
-    return frame
 
 
 def fingerprint(games: pd.DataFrame) -> str:

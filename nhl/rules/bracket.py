@@ -13,7 +13,6 @@ from nhl.rules.league import League
 from nhl.rules.tiebreak import Table, has_better_record, rank_groups, sort_by
 
 HOSTS = np.array([1, 1, 0, 0, 1, 0, 1])  # which games the club with home ice hosts
-SERIES_WINS, QUALIFIER_WINS = 4, 3
 
 
 class Field(NamedTuple):

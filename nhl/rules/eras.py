@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from enum import IntEnum
 
 from nhl.errors import ForecastError
+from nhl.games.table import FIRST_SEASON
 
 
 class Step(IntEnum):
@@ -60,7 +61,6 @@ class Rules:
         return [*first, *self.wins_steps, *self.last_steps, Step.DRAW]
 
 
-FIRST_SEASON = 2008
 _CHANGES: dict[int, dict[str, object]] = {
     2011: {"wins_steps": (Step.REGULATION_AND_OVERTIME_WINS,)},
     2014: {"playoffs": Format.WILD_CARD},

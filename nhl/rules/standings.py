@@ -97,10 +97,6 @@ def games_left(games: pd.DataFrame) -> pd.DataFrame:
     return schedule[schedule.decided == ""]
 
 
-def wins_needed(round_number: int) -> int:
-    return bracket.SERIES_WINS if round_number else bracket.QUALIFIER_WINS
-
-
 def _pairs(ranked: Ranked, round_number: int, alive: Array) -> list[tuple[int, int]]:
     pairs = np.empty_like(alive)
     bracket.pair_round(ranked.league, ranked.table, ranked.field, round_number, alive.copy(), pairs)
@@ -120,7 +116,7 @@ def series(games: pd.DataFrame, seed: int = 0) -> pd.DataFrame:
     league, teams, wins = ranked.league, ranked.alignment.index, ranked.league.series_wins
     rows, possible = [], [ranked.field.entrants]
     for round_number in range(league.playoffs != Format.BUBBLE, 5):
-        needed = wins_needed(round_number)
+        needed = ids.wins_needed(round_number)
         draws = [_pairs(ranked, round_number, alive) for alive in possible]
         known = [pair for pair in draws[0] if all(pair in draw for draw in draws)]
         for host, other in known:
@@ -179,7 +175,7 @@ def playoff_games_left(games: pd.DataFrame) -> pd.DataFrame:
     robin = _round_robin_left(ranked) if games_left(games).empty else []
     rows = [(number, teams[home], teams[away], False) for number, home, away in robin]
     for live in series(games).query("winner == ''").itertuples():
-        needed, score = wins_needed(live.round), (live.home_ice_wins, live.other_wins)
+        needed, score = ids.wins_needed(live.round), (live.home_ice_wins, live.other_wins)
         first_game = 100 * live.round + 10 * (live.slot + 1 + (live.round == 0)) + 1
         for game in range(sum(score), 2 * needed - 1):
             home, away = (live.home_ice, live.other)[:: 1 if bracket.HOSTS[game] else -1]

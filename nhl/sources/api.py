@@ -17,7 +17,6 @@ from urllib3.util import Retry
 from nhl.errors import ForecastError, quoted
 from nhl.games import ids, table
 from nhl.progress import bar
-from nhl.rules.standings import wins_needed
 
 STATS_ORIGIN, WEB_ORIGIN = "https://api.nhle.com", "https://api-web.nhle.com"
 USER_AGENT = "nhl-forecast"
@@ -86,7 +85,7 @@ class Client:
         for scheme in "http://", "https://":
             self._session.mount(scheme, HTTPAdapter(max_retries=retry))
         self._next_request = 0.0
-        self._codes: dict[int, str] = {}
+        self._teams: pd.DataFrame | None = None
 
     @_again
     def _get(self, url: str, **query: object) -> Any:
@@ -125,7 +124,7 @@ class Client:
                     raise UnsteadyError(f"the {path} list changed while it was read")
                 if not page["data"] and total:
                     raise ApiError(f"the {path} list ended at {len(rows)} of {total} rows")
-                if total and not rows and all(row.get(needs) is None for row in page["data"]):
+                if total and not rows and all(needs not in row for row in page["data"]):
                     raise RefusedError(f"the {path} list lacks {needs!r}")
                 progress.total = total
                 rows += page["data"]
@@ -134,17 +133,40 @@ class Client:
                 raise UnsteadyError(f"the {path} list repeats a row")
         return rows
 
-    def games(self, season: int) -> pd.DataFrame:
-        if not self._codes:
+    def teams(self) -> pd.DataFrame:
+        """Every club that the league has had, by its id: `code`, `name` and `franchise_id`."""
+        if self._teams is None:
             with _reading("team list"):
-                teams = self._rows("team", ["id"], "Clubs")
-                self._codes = {team["id"]: team["triCode"] for team in teams}
-        wanted = f"season={season - 1}{season} and gameType in (2,3)"
+                # A club that has no franchise id yet is a franchise of its own.
+                rows = [
+                    (t["id"], t["triCode"], t.get("fullName"), t.get("franchiseId") or -t["id"])
+                    for t in self._rows("team", ["id"], "Clubs")
+                ]
+                teams = pd.DataFrame(rows, columns=["id", "code", "name", "franchise_id"])
+                self._teams = teams.assign(name=teams.name.fillna("").map(_label)).set_index("id")
+        return self._teams
+
+    def games(self, season: int) -> pd.DataFrame:
+        codes, wanted = self.teams().code, f"season={season - 1}{season} and gameType in (2,3)"
         rows = self._rows("game", ["id"], f"Games of {season}", cayenneExp=wanted)
-        return parse_games(rows, self._codes, season)
+        return parse_games(rows, codes.to_dict(), season)
+
+    def games_scheduled(self, season: int) -> int | None:
+        """The league's own count of a regular season's games, if it gives one."""
+        try:
+            rows = self._rows("season", ["id"], "Season", cayenneExp=f"id={season - 1}{season}")
+        except RefusedError:
+            return None
+        with _reading("season list"):
+            return int(rows[0].get("totalRegularSeasonGames") or 0) if rows else None
+
+    def neutral_sites(self, team: str, season: int) -> dict[int, bool]:
+        with _reading("club schedule"):
+            reply = self._get(f"{self._web}club-schedule-season/{team}/{season - 1}{season}")
+            return {int(game["id"]): bool(game.get("neutralSite")) for game in reply["games"]}
 
     def report(self, name: str, season: int, since: pd.Timestamp | None) -> pd.DataFrame:
-        """One of `REPORTS`, as home and away columns by game id."""
+        """One of `REPORTS`, as home and away columns by game id. A blank count is NaN."""
         field, columns = REPORTS[name]
         wanted = f"seasonId={season - 1}{season} and gameTypeId in (2,3)"
         wanted += "" if since is None else f' and gameDate>="{since:%Y-%m-%d}"'
@@ -158,10 +180,10 @@ class Client:
                 raise
             return self.report(name, season, None)  # the date filter is undocumented
         with _reading(f"{name} report"):
-            values = [(int(row["gameId"]), row["homeRoad"], row[field]) for row in rows]
+            values = [(int(row["gameId"]), row["homeRoad"], row.get(field)) for row in rows]
             sides = pd.DataFrame(values, columns=["game_id", "side", "value"])
             both = sides.pivot(index="game_id", columns="side", values="value")
-            return both.reindex(columns=["H", "R"]).astype(float).set_axis(columns, axis=1).dropna()
+            return both.reindex(columns=["H", "R"]).astype(float).set_axis(columns, axis=1)
 
     def standings(self, day: pd.Timestamp, season: int) -> pd.DataFrame:
         """The official table at the end of a day, by club; empty out of season."""
@@ -192,8 +214,8 @@ def _code(text: str) -> str:
 
 
 def _label(text: str | None) -> str:
-    if text and not re.fullmatch(r"[A-Za-z][A-Za-z .'-]{0,39}", text):
-        raise ApiError(f"{quoted(text)} is not the name of a division or conference")
+    if text and not re.fullmatch(r"[^\W\d_][\w .'()-]{0,49}", text):
+        raise ApiError(f"{quoted(text)} is not the name of a club, division or conference")
     return text or ""
 
 
@@ -209,7 +231,7 @@ def _parse_game(row: dict[str, Any], codes: dict[int, str]) -> dict[str, Any]:
     for side, field in ("home", "homeTeamId"), ("away", "visitingTeamId"):
         if row[field] not in codes and game["game_type"] == "R":
             raise ApiError(f"game {game['game_id']} has the unknown team id {quoted(row[field])}")
-        game[side] = _code(codes.get(row[field], "TBD"))
+        game |= {side: _code(codes.get(row[field], "TBD")), f"{side}_id": row[field]}
     if row["gameStateId"] in FINAL_STATES and (row["homeScore"], row["visitingScore"]) != (0, 0):
         # A fifth period is a shootout, except in playoff series, where it is a second overtime.
         has_shootout = game["game_type"] == "R" or ids.in_round_robin(int(row["id"]))
@@ -221,14 +243,14 @@ def _parse_game(row: dict[str, Any], codes: dict[int, str]) -> dict[str, Any]:
 
 
 def parse_games(rows: list[dict[str, Any]], codes: dict[int, str], season: int) -> pd.DataFrame:
-    """A season's regular and playoff games, with one more column: `cancelled`."""
+    """A season's regular and playoff games, with `home_id`, `away_id` and `cancelled`."""
     with _reading("game list"):
         own = [r for r in rows if r["gameType"] in GAME_TYPES and r["season"] % 10_000 == season]
         listed = pd.DataFrame([_parse_game(row, codes) for row in own]).assign(season=season)
         if listed.empty:
             raise ApiError(f"it lists no games for season {season}")
         listed = listed[(listed.home != "TBD") & (listed.away != "TBD")]
-        games, states = table.tidy(listed), listed.set_index("game_id")
+        games, states = table.tidy(listed, keep=["home_id", "away_id"]), listed.set_index("game_id")
     # A game not begun when games three days later are final was put off, whatever its flag says.
     passed_over = games.date <= table.played(games).date.max() - 3 * table.DAY
     games["postponed"] |= passed_over & ~games.game_id.map(states.started)
@@ -248,5 +270,5 @@ def _is_unneeded(games: pd.DataFrame) -> pd.Series:
     )
     winner = table.winners(games).where(games.decided != "")
     wins = games.groupby([series, winner]).game_id.transform("size")
-    needed = table.playoff_round(games).map(wins_needed)
+    needed = table.playoff_round(games).map(ids.wins_needed)
     return series.isin(series[wins >= needed]) & (games.decided == "")

@@ -1,17 +1,28 @@
 """The games that a forecast reads: stored, brought up to date, overlaid, and cut at a morning."""
 
 import os
+from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 import pandas as pd
 
-from nhl.errors import ForecastError
-from nhl.games import calendar, store, table
+from nhl.errors import ForecastError, require_count
+from nhl.games import calendar, clock, clubs, gaps, store, table
 from nhl.games.table import EARLIER_SEASONS
 from nhl.progress import say
 
 FRESH = pd.Timedelta(hours=1)
-API_FAILED = "The NHL's API failed"
+MISSING_NAMED = 5
+
+
+@dataclass(frozen=True)
+class Loaded:
+    games: pd.DataFrame  # as known that morning
+    known: pd.DataFrame  # all that is known now
+    notes: list[str]  # what a reader must be told of them
+    is_finished: bool
+    is_stale: bool  # today's odds were asked for, and the results do not reach today
 
 
 def is_yes(setting: str) -> bool:
@@ -22,15 +33,17 @@ def is_offline(offline: bool = False) -> bool:
     return offline or is_yes(os.environ.get("NHL_OFFLINE", ""))
 
 
-def _is_fresh(checked: str | None) -> bool:
-    if checked is None:
-        return False
-    then = pd.Timestamp(checked)
-    return bool(pd.Timedelta(0) <= calendar.now() - then < FRESH)
+def seasons_up_to(season: int, earlier: int) -> range:
+    require_count(0, earlier=earlier)
+    return range(max(season - earlier, table.FIRST_SEASON), season + 1)
 
 
-def _seasons(season: int, earlier: int) -> range:
-    return range(max(season - earlier, int(table.bundled_games().season.min())), season + 1)
+def _is_over(stored: store.StoredSeason) -> bool:
+    return calendar.is_finished(clock.known_now(stored.games), stored.season)
+
+
+def _lacks_shots(stored: store.StoredSeason) -> bool:
+    return not (stored.shots_complete or clock.is_within(stored.shots_checked, FRESH))
 
 
 def _update(seasons: range, *, on_request: bool) -> None:
@@ -38,31 +51,30 @@ def _update(seasons: range, *, on_request: bool) -> None:
 
     client = api.Client()
     with store.lock():
-        for season in reversed(seasons):
-            stored = store.read(season)
-            if not calendar.is_finished(stored.games, season):
-                due = on_request or not _is_fresh(stored.checked)
+        for stored in map(store.read, seasons):  # oldest first: clubs are traced from year to year
+            if _is_over(stored):
+                due = on_request and stored.season == seasons[-1] and not stored.checked
             else:
-                due = on_request and season == seasons[-1] and not stored.checked
+                due = on_request or not clock.is_within(stored.checked, FRESH)
             if due:
-                update.update_results(client, season)
-        for season in reversed(seasons):
-            stored = store.read(season)
-            if not stored.shots_complete and (on_request or not _is_fresh(stored.shots_checked)):
-                update.update_shots(client, season)
+                update.update_results(client, stored.season)
+        for stored in map(store.read, reversed(seasons)):
+            if on_request or _lacks_shots(stored):
+                update.update_shots(client, stored.season, fill_holes=on_request)
 
 
 def fetch(season: calendar.Season = None, earlier: int = EARLIER_SEASONS) -> None:
     """Brings a season and those before it up to date from the NHL's API, with their shots."""
     if is_offline():
         raise ForecastError("Cannot fetch while offline; drop offline=1 or NHL_OFFLINE.")
-    seasons = _seasons(calendar.parse_season(season), earlier)
+    seasons = seasons_up_to(calendar.parse_season(season), earlier)
     try:
         _update(seasons, on_request=True)
     except ForecastError as error:
         raise ForecastError(f"Fetching failed, and nothing stored was lost: {error}") from error
     for stored in map(store.read, seasons):
-        results, shots = len(table.played(stored.games)), stored.games.home_shots.count()
+        games = clock.known_now(stored.games)
+        results, shots = len(table.played(games)), games.home_shots.count()
         say(f"{calendar.season_name(stored.season)}: {results:,} results, {shots:,} with shots.")
         for mismatch in stored.mismatches:
             say(f"The official table differs from ours for {mismatch}.")
@@ -71,83 +83,105 @@ def fetch(season: calendar.Season = None, earlier: int = EARLIER_SEASONS) -> Non
 def _refresh(seasons: range) -> ForecastError | None:
     """Updates a running season unless that was just done. Returns what went wrong, if anything."""
     stored = [store.read(season) for season in seasons]
-    shots_known = all(one.shots_complete or _is_fresh(one.shots_checked) for one in stored)
-    if calendar.is_finished(stored[-1].games, seasons[-1]):
-        return None
+    is_fresh = clock.is_within(stored[-1].checked, FRESH) and not any(map(_lacks_shots, stored))
     try:
-        if not (shots_known and _is_fresh(stored[-1].checked)):
+        if not (is_fresh or _is_over(stored[-1])):
             _update(seasons, on_request=False)
     except ForecastError as error:
         return error
     return None
 
 
-def stored_games(seasons: range, results: str | Path | None = None) -> pd.DataFrame:
-    """Every known game of some seasons, uncut, with the user's file laid over them."""
+def stored_games(
+    seasons: range, results: str | Path | None = None, columns: Sequence[str] = ()
+) -> tuple[pd.DataFrame, list[str]]:
+    """Every known game of some seasons with the user's file laid over them, and what that did."""
     games = pd.concat([store.read(season).games for season in seasons], ignore_index=True)
-    games.attrs = {"notes": []}
-    if results:
-        from nhl.sources.overlay import overlay
-        from nhl.sources.user_file import read_results
+    if not results:
+        return clock.known_now(games), []
+    from nhl.sources.overlay import overlay  # slow to import
 
-        games, summary = overlay(games, read_results(results), seasons)
-        games.attrs = {"notes": [summary]}
-    return games
+    games, summary = overlay(games, results, seasons, columns)
+    return clock.known_now(games), [summary]
+
+
+def _require_whole_seasons(games: pd.DataFrame, seasons: range, failure: object) -> None:
+    cause = f"the NHL's API failed: {failure}" if failure else "run make fetch once it is out"
+    for season in seasons:
+        name, schedule = calendar.season_name(season), table.regular_season(games, season)
+        if schedule.empty:
+            raise ForecastError(f"The schedule of {name} is not stored; {cause}.")
+        if season < seasons[-1] and not calendar.is_finished(games, season):
+            raise ForecastError(f"The end of {name} is not stored; {cause}.")
+        is_trusted = season <= table.last_bundled_season() or store.read(season).is_whole
+        if not is_trusted and (shortfall := gaps.schedule_shortfall(schedule)):
+            raise ForecastError(f"The schedule of {name} has only {shortfall}; {cause}.")
+
+
+def _missing_results(games: pd.DataFrame, passed_over: pd.DataFrame) -> list[str]:
+    names = [
+        f"{game.away} at {game.home} on {calendar.long_date(game.date)} (game {game.game_id})"
+        for game in passed_over.itertuples()
+    ] + [f"game {game_id}" for game_id in gaps.unlisted_playoff_games(games)]
+    more = len(names) - MISSING_NAMED
+    listed = "; ".join(names[:MISSING_NAMED]) + f"; and {more} more" * (more > 0)
+    return [f"A result is missing, so its game is simulated: {listed}."] if names else []
+
+
+def _remarks(stored: store.StoredSeason, games: pd.DataFrame) -> list[str]:
+    notes = [f"The official table differs from ours for {text}." for text in stored.mismatches]
+    if stored.season > table.last_bundled_season():
+        if clubs.has_guessed_divisions(stored.season):
+            notes.append("The divisions are a guess from last season's: the league has given none.")
+        if stored.checked and not stored.venues_checked:
+            notes.append("Neutral sites could not be read, so every game is taken to have a host.")
+    own = table.played(games[games.season == stored.season])
+    lacking = own[table.EMPTY_NET].isna().any(axis=1)
+    if "realtime" in stored.reported and lacking.mean() > 0.1:
+        notes.append(f"The league gives no full count of empty-net goals in {lacking.sum()} games.")
+    return notes
 
 
 def load(
-    season: calendar.Season,
-    as_of: calendar.Day,
-    results: str | Path | None,
-    offline: bool,
-    earlier: int,
-) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """The games as known that morning, and all that are known now."""
-    season = calendar.parse_season(season)
-    name, seasons = calendar.season_name(season), _seasons(season, earlier)
-    as_of = as_of.strip().lower() if isinstance(as_of, str) else as_of
-    if as_of and as_of not in calendar.NAMED_MORNINGS:
-        calendar.parse_day(as_of)  # a typo should not wait for the network
+    season: calendar.Season = None,
+    as_of: calendar.Day = None,
+    results: str | Path | None = None,
+    offline: bool = False,
+    earlier: int = EARLIER_SEASONS,
+    columns: Sequence[str] = (),
+) -> Loaded:
+    season, as_of = calendar.parse_season(season), calendar.parse_as_of(as_of)
+    seasons = seasons_up_to(season, earlier)
     failure = None if is_offline(offline) else _refresh(seasons)
-    games, stored = stored_games(seasons, results), store.read(season)
-    notes = games.attrs["notes"]
-    notes += [f"The official table differs from ours for {text}." for text in stored.mismatches]
-    for needed in seasons:
-        ended = needed == season or calendar.is_finished(games, needed)
-        if table.regular_season(games, needed).empty or not ended:
-            cause = (
-                f"the NHL's API failed: {failure}" if failure else "run make fetch once it is out"
-            )
-            lacking = "schedule" if needed == season else "end"
-            raise ForecastError(
-                f"The {lacking} of {calendar.season_name(needed)} is not stored; {cause}."
-            )
-    running = not calendar.is_finished(games, season)
-    reach = calendar.results_reach(games, season, stored.checked) if running else None
-    behind = reach is not None and reach < calendar.today()
-    is_past = as_of == "preseason" or (
-        as_of and as_of != "playoffs" and behind and calendar.parse_day(as_of) <= reach
-    )
-    if failure and behind and not is_past:
+    known, notes = stored_games(seasons, results, columns)
+    _require_whole_seasons(known, seasons, failure)
+    stored, is_finished = store.read(season), calendar.is_finished(known, season)
+    is_replay = calendar.is_finished(stored.games, season)  # all of it is here, whatever the clock
+    reach, passed_over = gaps.reach(known, season, stored.checked)
+    if is_finished or is_replay:
+        reach = clock.today()
+        passed_over = known.index[(known.decided == "") & ~known.postponed & (known.date < reach)]
+    known.loc[passed_over, "postponed"] = True
+    is_behind = reach < clock.today()
+    is_past = as_of == "preseason" or (isinstance(as_of, pd.Timestamp) and as_of <= reach)
+    if failure and is_behind and not is_past:
         raise ForecastError(
-            f"Results of {name} are missing from {reach:%Y-%m-%d} on, and the NHL's API failed"
-            f" ({failure}). Try later, or add offline=1 to forecast from the stored games."
+            f"Results of {calendar.season_name(season)} are missing from {reach:%Y-%m-%d} on, and"
+            f" the NHL's API failed ({failure}). Try later, or add offline=1 to forecast from the"
+            " stored games."
         )
     if failure:
-        notes.append(f"{API_FAILED} ({failure}), but no result that is needed is missing.")
-    date = calendar.resolve(games, season, as_of, reach)
-    if behind and not as_of:
-        notes.insert(
-            0,
-            f"These are not today's odds: results from {calendar.long_date(date)} on are missing.",
-        )
-    games.attrs |= {"finished": not running, "stale": bool(behind and not as_of)}
-    if date == reach:  # the dates of the coming playoff games give nothing away today
-        coming = games[(games.season == season) & (games.game_type == "P") & (games.decided == "")]
-        games.attrs["playoff_dates"] = [
-            [g.game_id, g.home, f"{g.date:%Y-%m-%d}"] for g in coming.itertuples()
-        ]
-    return table.cut(games, season, date, before_playoffs=as_of == "playoffs"), games
+        say(f"The NHL's API failed ({failure}), but no result that is needed is missing.")
+    date = calendar.resolve(known, season, as_of, None if is_finished else reach)
+    games = table.cut(
+        known, season, date, before_playoffs=as_of == "playoffs", keep_listed=date == reach
+    )
+    missing = known.loc[passed_over].query("date < @date")
+    notes += _missing_results(games[games.season == season], missing) + _remarks(stored, games)
+    if is_stale := is_behind and as_of is None:
+        since = calendar.long_date(date)
+        notes.insert(0, f"These are not today's odds: results from {since} on are missing.")
+    return Loaded(games, known, notes, is_finished, is_stale)
 
 
 def load_games(
@@ -157,13 +191,15 @@ def load_games(
     results: str | Path | None = None,
     offline: bool = False,
     earlier: int = EARLIER_SEASONS,
+    covariates: Sequence[str] = (),
 ) -> pd.DataFrame:
     """A season's games and those of `earlier` seasons before it, as known on a morning.
 
-    `as_of` is a date, "preseason" or "playoffs". Without it, a running season is cut today and a
-    finished one with nine-tenths played. `results` is your own file, laid over the stored games.
+    `as_of` is a date, "preseason" or "playoffs". Without it, the current season is cut today, or
+    after its Final, and an earlier one with nine-tenths played. `results` is your own file, laid
+    over the stored games; `covariates` names further columns to take from it.
     """
-    games, _ = load(season, as_of, results, offline, earlier)
-    for note in games.attrs["notes"]:
+    loaded = load(season, as_of, results, offline, earlier, covariates)
+    for note in loaded.notes:
         say(note)
-    return games
+    return loaded.games

@@ -3,16 +3,18 @@
 import pandas as pd
 
 from nhl.errors import ForecastError
-from nhl.games import calendar, clubs, store, table
+from nhl.games import calendar, clock, clubs, gaps, store, table
 from nhl.games.store import StoredSeason
 from nhl.games.table import RESULT
-from nhl.progress import say
-from nhl.rules.standings import standings
-from nhl.sources.api import OFFICIAL_FIELDS, REPORTS, ApiError, Client, RefusedError
+from nhl.progress import bar, say
+from nhl.sources.api import REPORTS, ApiError, Client, RefusedError
+from nhl.sources.official import check_standings
 
 # Shot counts are corrected for a few days after a game.
 CORRECTIONS = 3 * table.DAY
+VENUES_FRESH = 30 * table.DAY
 COVERAGE = 0.9
+MOST_UNLISTED = 10  # a list that leaves out more of our games is no evidence that we are up to date
 
 
 def merge(stored: pd.DataFrame, listed: pd.DataFrame) -> pd.DataFrame:
@@ -32,105 +34,104 @@ def merge(stored: pd.DataFrame, listed: pd.DataFrame) -> pd.DataFrame:
     return table.tidy(pd.concat([kept, new[~new.cancelled]]).reset_index())
 
 
-def _mismatches(games: pd.DataFrame, official: pd.DataFrame, day: pd.Timestamp) -> pd.DataFrame:
-    """The official table less ours, for the clubs where they differ."""
-    ours = standings(table.cut(games, int(games.season.max()), day + table.DAY))
-    columns = list(OFFICIAL_FIELDS.values())
-    difference = (official[columns] - ours[columns]).dropna().astype(int)
-    return difference[difference.any(axis=1)]
+def _require_whole(client: Client, stored: StoredSeason, listed: pd.DataFrame) -> None:
+    """Cancelled games count: they are accounted for."""
+    seen = pd.concat([stored.games, listed]).drop_duplicates("game_id")
+    schedule = table.regular_season(seen, stored.season)
+    if schedule.empty:
+        raise ApiError(f"it lists no regular-season games for season {stored.season}")
+    if shortfall := gaps.schedule_shortfall(schedule, client.games_scheduled(stored.season)):
+        raise ApiError(f"it lists only {shortfall}")
+    stored.is_whole = True
 
 
-def _lacks_a_point(games: pd.DataFrame, official: pd.DataFrame, day: pd.Timestamp) -> list[str]:
-    difference = _mismatches(games, official, day)
-    return list(difference.query("gp == 0 and w == 0 and otl < 0 and pts == otl").index)
+def _trace_clubs(client: Client, stored: StoredSeason, listed: pd.DataFrame) -> None:
+    """Finds each club's code of last season, by the league's franchise ids."""
+    teams = client.teams()
+    now = teams.loc[sorted({*listed.home_id, *listed.away_id})].set_index("code")
+    # A code that is given out again comes with a higher id.
+    first_holders = teams.sort_index().drop_duplicates("code").set_index("code").franchise_id
+    before = store.read(stored.season - 1).franchise_ids or first_holders.to_dict()
+    former = {before.get(code): code for code in clubs.teams_of(stored.season - 1)}
+    stored.franchise_ids, stored.names = now.franchise_id.to_dict(), now.name.to_dict()
+    stored.moves = {
+        code: former.get(number, "")
+        for code, number in stored.franchise_ids.items()
+        if before.get(code) != number or number not in former
+    }
 
 
-def _find_forfeit(client: Client, games: pd.DataFrame, team: str, day: pd.Timestamp) -> int | None:
-    """Which of a club's overtime losses earned nothing, by bisection on past official tables."""
-    involved = (games.home == team) | (games.away == team)
-    losses = games[involved & (games.game_type == "R") & (games.decided == "OT") & ~games.no_point]
-    losses = losses[(table.winners(losses) != team) & (losses.date <= day)]
-    while len(losses) > 1:
-        half = len(losses) // 2
-        then = losses.date.iloc[half - 1]
-        official = client.standings(then, int(games.season.max()))
-        if team not in official.index:
-            return None
-        earlier = team in _lacks_a_point(games, official, then)
-        losses = losses.iloc[:half] if earlier else losses.iloc[half:]
-    return int(losses.index[0]) if len(losses) else None
-
-
-def _check_standings(client: Client, stored: StoredSeason) -> None:
-    games, schedule = stored.games, table.regular_season(stored.games, stored.season)
-    pending = schedule.date[(schedule.decided == "") & ~schedule.postponed]
-    last_whole_day = pending.min() - table.DAY if len(pending) else schedule.date.max()
-    day = max(min(last_whole_day, calendar.today()), schedule.date.min())
-    official = client.standings(day, stored.season)
-    if set(official.index) == {*schedule.home, *schedule.away}:
-        stored.clubs = official[["conference", "division"]].reset_index().to_dict("records")
-        store.write(stored)  # our own table reads the divisions from there
-    if official.empty or day > last_whole_day:
-        return
-    for team in _lacks_a_point(games, official, day):
-        if (row := _find_forfeit(client, games, team, day)) is not None:
-            games.loc[row, "no_point"] = True
-            say(f"{team} earned no point for its overtime loss in game {games.game_id[row]}.")
-    stored.mismatches = [
-        f"{team}: " + ", ".join(f"{name} {gap:+d}" for name, gap in gaps.items() if gap)
-        for team, gaps in _mismatches(games, official, day).iterrows()
-    ]
+def _read_venues(client: Client, stored: StoredSeason) -> None:
+    neutral: dict[int, bool] = {}
+    for team in bar("Neutral sites", sorted({*stored.games.home}), unit=" clubs"):
+        neutral |= client.neutral_sites(team, stored.season)
+    stored.games["neutral"] = stored.games.game_id.map(neutral).eq(True)
+    stored.venues_checked = clock.now().isoformat()
 
 
 def update_results(client: Client, season: int) -> None:
-    stored = store.read(season)
-    listed = client.games(season)
-    schedule = table.regular_season(stored.games, season)
+    stored, listed = store.read(season), client.games(season)
+    extras = {"The official standings": check_standings}
+    if season > table.last_bundled_season():
+        if not stored.is_whole:
+            _require_whole(client, stored, listed)
+        _trace_clubs(client, stored, listed)
+        if not clock.is_within(stored.venues_checked, VENUES_FRESH):
+            extras["Neutral sites"] = _read_venues
+    unlisted = ~table.regular_season(stored.games, season).game_id.isin(listed.game_id)
     stored.games = merge(stored.games, listed)
-    if table.regular_season(stored.games, season).empty:
-        raise ApiError(f"it lists no regular-season games for season {season}")
-    # A list that leaves out games of ours is not evidence that we are up to date.
-    whole = schedule.game_id.isin(listed.game_id).all()
-    stored.checked = calendar.now().isoformat() if whole else stored.checked
+    if unlisted.sum() <= MOST_UNLISTED:
+        stored.checked = clock.now().isoformat()
     store.write(stored)
-    try:
-        _check_standings(client, stored)
-    except ForecastError as error:
-        say(f"The official standings could not be checked: {str(error).rstrip('.')}.")
-    store.write(stored)
-    if strangers := {*stored.games.home} - {*clubs.alignment(season).index}:
-        say(f"No official table gives a division for {', '.join(sorted(strangers))} yet.")
+    for name, read in extras.items():
+        try:
+            read(client, stored)
+        except ForecastError as error:
+            say(f"{name} could not be checked: {str(error).rstrip('.')}.")
+        store.write(stored)
 
 
-def _is_covered(games: pd.DataFrame, column: str) -> bool:
-    """Whether a report is there to the last game. A few games are missing from most."""
-    known = table.played(games)[column].notna()
-    return bool(known.mean() >= COVERAGE and known.tail(5).any())
+def _add_report(client: Client, stored: StoredSeason, name: str, due: pd.DataFrame) -> None:
+    """Lays one report's counts over the `due` games."""
+    columns = REPORTS[name][1]
+    since = pd.Timestamp(stored.reported[name]) - CORRECTIONS if name in stored.reported else None
+    report = client.report(name, stored.season, since)
+    counts = report.reindex(due.game_id).set_axis(due.index)
+    possible = ~pd.DataFrame(table.faults(due.assign(**counts))).any(axis=1)
+    stored.games.update(counts[possible])
+    is_listed = due.game_id.isin(report.index)
+    if lacking := (is_listed & counts.isna().any(axis=1)).sum():
+        what = columns[0].removeprefix("home_").replace("_", " ")
+        say(f"The league's count of {what} is blank for a club in {lacking:,} games.")
+    newest = due.date[is_listed].max()
+    if is_listed[due.date.between(since or due.date.min(), newest)].mean() >= COVERAGE:
+        stored.reported[name] = f"{newest:%Y-%m-%d}"
 
 
-def update_shots(client: Client, season: int) -> None:
+def update_shots(client: Client, season: int, *, fill_holes: bool = False) -> None:
     """Adds shots and empty-net goals. They are optional, so a failure is only mentioned."""
     stored = store.read(season)
-    games, finished = stored.games, calendar.is_finished(stored.games, season)
-    final = games.decided != ""
-    for name, (_, columns) in REPORTS.items() if final.any() else ():
-        known = games[columns[0]].notna()
-        if finished and _is_covered(games, columns[0]):
-            continue
-        newest = games.date[known].max()
-        has_no_holes = known[final & (games.date <= newest)].mean() >= COVERAGE
+    known = clock.known_now(stored.games)
+    due = stored.games[stored.games.game_id.isin(table.played(known).game_id)]
+    is_over = calendar.is_finished(known, season)
+
+    def is_complete(name: str) -> bool:
+        return is_over and stored.reported.get(name, "") >= f"{due.date.iloc[-5]:%Y-%m-%d}"
+
+    for name, (_, columns) in REPORTS.items() if len(due) else ():
+        counted = due[columns].notna().all(axis=1)
+        if counted.mean() >= COVERAGE:
+            stored.reported.setdefault(name, f"{due.date[counted].max():%Y-%m-%d}")
+        elif fill_holes:
+            stored.reported.pop(name, None)
         try:
-            counts = client.report(name, season, newest - CORRECTIONS if has_no_holes else None)
+            if not is_complete(name):
+                _add_report(client, stored, name, due)
         except ApiError as error:
             say(f"Going on without the {name} report of {season}: {error}.")
-            if isinstance(error, RefusedError):
-                continue
-            return  # the next run tries again
-        counts = counts.reindex(games.game_id).set_axis(games.index)
-        faults = pd.DataFrame(table.faults(games.assign(**counts)))
-        usable = final & counts.notna().all(axis=1) & ~faults.any(axis=1)
-        games.loc[usable, columns] = counts[usable]
+            if not isinstance(error, RefusedError):
+                return  # the next run tries again
         store.write(stored)
-    stored.shots_checked = calendar.now().isoformat()
-    stored.shots_complete = finished and all(_is_covered(games, c[0]) for _, c in REPORTS.values())
+    stored.shots_checked = clock.now().isoformat()
+    stored.shots_complete = all(map(is_complete, REPORTS))
     store.write(stored)

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from nhl.errors import ForecastError, quoted
-from nhl.games import calendar, clubs, ids, table
+from nhl.games import calendar, clock, clubs, ids, table
 from nhl.sources.cells import convert, game_id, is_remark, naming, number, read_cells
 
 # Other layouts' headings, in our words. Hockey-Reference's two "G" columns go by position.
@@ -72,7 +72,7 @@ def _dates(cells: pd.Series) -> pd.Series:
     zoned = cells.str.fullmatch(rf"\d{{4}}-\d\d-\d\d{_TIME_OF_DAY}{_ZONE}")
     if zoned.all() and not cells.str.contains(r"[T ]00:00").all():  # start times, not just dates
         return pd.to_datetime(
-            convert(cells, lambda c: calendar.league_day(pd.Timestamp(c)), "a date")
+            convert(cells, lambda c: clock.league_day(pd.Timestamp(c)), "a date")
         )
     cells = cells.str.replace(rf"{_TIME_OF_DAY}{_ZONE}?$", "", regex=True)
     day_first = _day_comes_first(cells)
@@ -125,7 +125,7 @@ def _parse(cells: pd.DataFrame) -> pd.DataFrame:
     for season, rows in cells.groupby(games.season):
         members = list(clubs.alignment(max(season, table.bundled_games().season.min())).index)
         for side in "home", "away":
-            found = convert(rows[side], partial(clubs.find, among=members), "a club")
+            found = convert(rows[side], partial(clubs.find, season=max(season, table.FIRST_SEASON)), "a club")
             if found.isna().any():
                 raise ForecastError(f"row {found.isna().idxmax()}: the {side} club is missing")
             games.loc[rows.index, side] = found
@@ -142,7 +142,7 @@ def _parse(cells: pd.DataFrame) -> pd.DataFrame:
         (games.postponed == 1) | notes[cells.index].str.contains("postponed")
     )
     table.check(games, lambda row: f"row {row}")
-    if (future := ~unplayed & (games.date > calendar.today())).any():
+    if (future := ~unplayed & (games.date > clock.today())).any():
         raise ForecastError(f"row {future.idxmax()}: it has a result, but its date is to come")
     return games[table.COLUMNS]
 
