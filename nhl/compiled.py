@@ -1,12 +1,17 @@
 """Numba set-up for the rules and the simulator, and the random numbers that they share."""
 
+import os
+import tempfile
+import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
+from pathlib import Path
 from typing import Any, cast
 
 import numba
 import numpy as np
+import platformdirs
 from numba.core import event
 from numpy.typing import NDArray
 
@@ -16,10 +21,25 @@ from nhl.progress import waiting
 type Array = NDArray[Any]
 CORES: int = numba.config.NUMBA_NUM_THREADS  # type: ignore[attr-defined]
 
-# Numba notices a change to a function's own file only, not to those that it calls. So the cache
-# folder is named after all the compiled source.
-_SOURCES = [path for path in PACKAGE.rglob("*.py") if b"@compiled" in path.read_bytes()]
-_CACHE = PACKAGE / "__pycache__" / f"numba-{digest_files(_SOURCES)}"
+
+def _cache_folder() -> str:
+    """The first that can be written to; without one, every process compiles for itself."""
+    # Numba notices a change to a function's own file only, not to those that it calls. So the
+    # folder is named after all the compiled source.
+    sources = [path for path in PACKAGE.rglob("*.py") if b"@compiled" in path.read_bytes()]
+    own = os.environ.get("NUMBA_CACHE_DIR") or PACKAGE / "__pycache__"
+    for base in own, platformdirs.user_cache_dir("nhl-forecast"):
+        folder = Path(base) / f"numba-{digest_files(sources)}"
+        try:
+            folder.mkdir(parents=True, exist_ok=True)
+            tempfile.TemporaryFile(dir=folder).close()
+        except OSError:
+            continue
+        return str(folder)
+    return ""
+
+
+_CACHE = _cache_folder()
 
 
 class _CompileClock(event.Listener):
@@ -45,7 +65,7 @@ event.register("numba:compile", _CompileClock())
 
 def compiled[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile a function that allocates nothing; it needs no reference counts, and is inlined."""
-    usual, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(_CACHE)  # type: ignore[attr-defined]
+    usual, numba.config.CACHE_DIR = numba.config.CACHE_DIR, _CACHE  # type: ignore[attr-defined]
     try:
         options: dict[str, Any] = {
             "_nrt": False,
@@ -53,15 +73,18 @@ def compiled[Function: Callable[..., Any]](function: Function) -> Function:
             "error_model": "numpy",
             "fastmath": {"reassoc", "contract"},
         }
-        return cast(Function, numba.njit(cache=True, nogil=True, **options)(function))
+        return cast(Function, numba.njit(cache=bool(_CACHE), nogil=True, **options)(function))
     finally:
         numba.config.CACHE_DIR = usual  # type: ignore[attr-defined]
 
 
 def in_parallel[Task, Result](
-    work: Callable[[Task], Result], tasks: Sequence[Task]
+    work: Callable[[Task], Result], tasks: Sequence[Task], stopped: threading.Event | None = None
 ) -> Iterator[Result]:
-    """Results in order, from all cores. Compiled functions and NumPy both release the GIL."""
+    """Results in order, from all cores. Compiled functions and NumPy both release the GIL.
+
+    `stopped` is set when results are no longer wanted, for long tasks to look at.
+    """
     if len(tasks) <= 1:
         yield from map(work, tasks)
         return
@@ -69,6 +92,8 @@ def in_parallel[Task, Result](
     try:
         yield from pool.map(work, tasks)
     finally:
+        if stopped:
+            stopped.set()
         pool.shutdown(cancel_futures=True)
 
 

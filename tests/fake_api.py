@@ -14,7 +14,7 @@ from nhl.games import clubs
 IDS = {team: number for number, team in enumerate(clubs.alignment(2026).index, start=100)}
 
 
-def game_row(game):
+def game_row(game, ids=IDS):
     final = game.decided != ""
     return {
         "id": game.game_id,
@@ -24,8 +24,8 @@ def game_row(game):
         "gameStateId": 7 if final else 1,
         "gameScheduleStateId": 1,
         "period": {"": 1, "REG": 3, "OT": 4, "SO": 5}[game.decided],
-        "homeTeamId": IDS[game.home],
-        "visitingTeamId": IDS[game.away],
+        "homeTeamId": ids[game.home],
+        "visitingTeamId": ids[game.away],
         "homeScore": int(game.home_goals) if final else 0,
         "visitingScore": int(game.away_goals) if final else 0,
     }
@@ -38,12 +38,19 @@ class FakeApi:
         self.faults = {}  # by request number: a status, or "cut"
         self.tamper = lambda path, query, reply: reply
         self.divisions = clubs.alignment(2026).copy()
+        self.new_clubs = []  # rows of the team list, each with the season that it `began`
+        self.counts = {}  # by season: the league's count of its games
         self.server = ThreadingHTTPServer(("127.0.0.1", 0), self._handler())
         self.url = f"http://127.0.0.1:{self.server.server_port}"
         threading.Thread(target=self.server.serve_forever, args=[0.01], daemon=True).start()
 
+    def ids_in(self, season):
+        return IDS | {c["triCode"]: c["id"] for c in self.new_clubs if c["began"] <= season}
+
     def _standings(self, day):
         games = self.games[(self.games.date <= day) & (self.games.game_type == "R")]
+        if games.empty:
+            return []
         season = int(games.season.max())
         totals = defaultdict(Counter)
         for game in games[(games.decided != "") & (games.season == season)].itertuples():
@@ -67,14 +74,23 @@ class FakeApi:
         name, wanted = path.removeprefix("/stats/rest/en/"), query.get("cayenneExp", "")
         if "standings" in path:
             return {"standings": self._standings(pd.Timestamp(path[-10:]))}
+        if "club-schedule" in path:
+            team, season = path.split("/")[-2], int(path[-4:])
+            own = self.games.query("season == @season and (home == @team or away == @team)")
+            return {"games": [{"id": g.game_id, "neutralSite": g.neutral} for g in own.itertuples()]}
         if name == "team":
-            rows = [{"id": number, "triCode": team} for team, number in [*IDS.items(), ("UTA", 59)]]
+            rows = [{"id": n, "triCode": team, "franchiseId": n} for team, n in IDS.items()]
+            rows += [{"id": 59, "triCode": "UTA", "franchiseId": IDS["UTA"]}, *self.new_clubs]
+            rows += [{"id": 11, "triCode": "ATL", "franchiseId": IDS["WPG"]}]
+        elif name == "season":
+            count = self.counts.get(int(wanted[-4:]))
+            rows = [{"id": 1, "totalRegularSeasonGames": count}] * bool(count)
         else:
             games = self.games[self.games.season == int(re.search(r"\d{4}(\d{4})", wanted)[1])]
             since = re.search(r'gameDate>="(.*)"', wanted)
             games = games[games.date >= since[1]] if since else games
             if name == "game":
-                rows = [game_row(g) | self.changes.get(g.game_id, {}) for g in games.itertuples()]
+                rows = [game_row(g, self.ids_in(g.season)) | self.changes.get(g.game_id, {}) for g in games.itertuples()]
             else:
                 field, column = (
                     ("shotsForPerGame", "shots")
@@ -84,9 +100,9 @@ class FakeApi:
                 rows = [
                     {
                         "gameId": g["game_id"],
-                        "teamId": IDS[g[side]],
+                        "teamId": self.ids_in(g["season"])[g[side]],
                         "homeRoad": letter,
-                        field: g[f"{side}_{column}"],
+                        field: None if pd.isna(count := g[f"{side}_{column}"]) else count,
                     }
                     for g in games.dropna(subset="home_shots").to_dict("records")
                     for side, letter in (("home", "H"), ("away", "R"))

@@ -5,6 +5,7 @@ import pandas as pd
 
 from nhl.games import table
 from nhl.models import Draws, Model, Rates, teams_of
+from nhl.rules.standings import playoff_games_left
 
 
 def games_from(*lines, season=2024):
@@ -62,3 +63,30 @@ def toy_fit(games, **options):
     idata.attrs = {"model": "toy", "priors": "{}", "season": draws.morning.season}
     idata.attrs["as_of"] = str(draws.morning.date.date())
     return idata
+
+
+def season_until(day, season=2027):
+    """The real schedule of 2027, in that season, with made-up results and shots before `day`."""
+    games, rng = table.bundled_games().query("season == 2027"), np.random.default_rng(0)
+    games = with_results(in_season(games, season), rng.poisson(3, (len(games), 2)), rng)
+    games[table.SHOTS], games[table.EMPTY_NET] = rng.integers(20, 40, (len(games), 2)) * 1.0, 0.0
+    return table.cut(games, season, pd.Timestamp(day))[table.COLUMNS]
+
+
+def in_season(games, season):
+    years = season - games.season
+    return games.assign(
+        season=season,
+        date=games.date + 364 * years * table.DAY,
+        game_id=games.game_id + years * 10**6,
+    )
+
+
+def finished_2027():
+    """Made-up results for the real schedule, and the playoffs that they lead to."""
+    games, rng = season_until("2027-05-01"), np.random.default_rng(1)
+    while len(coming := table.next_of_each_series(playoff_games_left(games))):
+        coming = table.tidy(coming.assign(date=games.date.max() + 2 * table.DAY))
+        played = with_results(coming, rng.poisson(3, (len(coming), 2)), rng)
+        games = table.tidy(pd.concat([games, played]))
+    return games

@@ -4,65 +4,33 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from types import SimpleNamespace
 
-import numpy as np
 import pandas as pd
 import pytest
 
 import nhl
-from nhl.games import calendar, clubs, store, table
+from nhl.games import clubs, store, table
 from nhl.rules.standings import playoff_games_left
 from nhl.sources import api, update
-from tests.fake_api import IDS, FakeApi, game_row
-from tests.made_up import toy_fit, with_results
+from nhl.sources.load import load
+from tests.conftest import morning
+from tests.fake_api import IDS, game_row
+from tests.made_up import season_until, toy_fit
 
 CODES = {number: team for team, number in IDS.items()}
 
 
-def season_until(day, season=2027):
-    """The real schedule, with made-up results and shots before `day`."""
-    games, rng = table.bundled_games().query("season == 2027"), np.random.default_rng(0)
-    years = season - 2027
-    games = games.assign(
-        season=season,
-        date=games.date + 364 * years * table.DAY,
-        game_id=games.game_id + years * 10**6,
-    )
-    games = with_results(games, rng.poisson(3, (len(games), 2)), rng)
-    games[table.SHOTS], games[table.EMPTY_NET] = rng.integers(20, 40, (len(games), 2)) * 1.0, 0.0
-    return table.cut(games, season, pd.Timestamp(day))
-
-
-@pytest.fixture
-def league(monkeypatch, tmp_path):
-    server = FakeApi(season_until("2026-10-20"))
-
-    def go_to(moment, results_until=None):
-        monkeypatch.setattr(calendar, "now", lambda: pd.Timestamp(moment, tz="America/New_York"))
-        server.games = season_until(results_until) if results_until else server.games
-        server.requests.clear()
-
-    server.go_to = go_to
-    go_to("2026-10-20 08:00")
-    monkeypatch.setenv("NHL_OFFLINE", "0")
-    monkeypatch.setenv("NHL_API_URL", server.url)
-    monkeypatch.setenv("NHL_DATA_DIR", str(tmp_path))
-    monkeypatch.setattr(api, "PAUSE_SECONDS", 0)
-    monkeypatch.setattr(api, "BACKOFF_SECONDS", 0)
-    yield server
-    server.server.shutdown()
-    server.server.server_close()
-
-
 def assert_has(server, games):
     pd.testing.assert_frame_equal(
-        games[games.season == 2027].reset_index(drop=True), server.games, check_dtype=False
+        games[games.season == 2027].reset_index(drop=True)[table.COLUMNS],
+        server.games[table.COLUMNS],
+        check_dtype=False,
     )
 
 
 def test_a_running_season_updates_itself_with_shots(league):
     games = nhl.load_games()
     assert_has(league, games)
-    assert games.attrs["as_of"] == "2026-10-20" and games.attrs["notes"] == []
+    assert morning(games) == "2026-10-20" and load().notes == []
     assert {agent for *_, agent in league.requests} == {api.USER_AGENT}
     assert any("20242025" in query.get("cayenneExp", "") for _, query, _ in league.requests)
 
@@ -147,7 +115,7 @@ def test_offline_odds_are_dated_by_their_data(league):
     nhl.load_games()
     league.go_to("2026-11-05 08:00")
     games = nhl.load_games(offline=True)
-    assert games.attrs["as_of"] == "2026-10-20" and "not today's odds" in games.attrs["notes"][0]
+    assert morning(games) == "2026-10-20" and "not today's odds" in load(offline=True).notes[0]
     with pytest.raises(nhl.ForecastError, match="to 2026-10-20"):
         nhl.load_games(as_of="2026-10-21", offline=True)
     assert league.requests == []
@@ -158,7 +126,7 @@ def test_off_days_are_not_missing_results(league):
     nhl.load_games()
     league.go_to("2026-12-25 08:00")
     league.tamper = lambda *_: 503
-    assert nhl.load_games().attrs["as_of"] == "2026-12-25"
+    assert morning(nhl.load_games()) == "2026-12-25"
 
 
 def test_live_postponed_and_cancelled_games(league):
@@ -170,18 +138,18 @@ def test_live_postponed_and_cancelled_games(league):
         cancelled: unplayed | {"gameScheduleStateId": 5},
     }
     games = nhl.load_games()
-    assert games.attrs["as_of"] == "2026-10-20"
+    assert morning(games) == "2026-10-20"
     odds = nhl.game_odds(games, toy_fit(games))
     assert postponed in odds.game_id.to_numpy() and cancelled not in games.game_id.to_numpy()
     (store.store_folder() / "2027.json").unlink()
     league.changes = {live: {"gameStateId": 3}}
-    assert nhl.load_games().attrs["as_of"] == "2026-10-19"
+    assert morning(nhl.load_games()) == "2026-10-19"
 
 
 def test_shots_are_optional(league, capsys):
     league.tamper = lambda path, query, reply: 403 if "/team/" in path else reply
     games = nhl.load_games()
-    assert games.home_shots.isna().all() and games.attrs["as_of"] == "2026-10-20"
+    assert games.home_shots.isna().all() and morning(games) == "2026-10-20"
     assert "without the summary report" in capsys.readouterr().err
 
 
@@ -213,7 +181,7 @@ def test_a_new_forfeited_point_is_found_in_the_official_table(league):
     league.games.loc[losers.index[losers == losers.mode()[0]][2], "no_point"] = True
     games = nhl.load_games()
     assert_has(league, games)
-    assert games.attrs["notes"] == []
+    assert load().notes == []
 
 
 def test_any_other_mismatch_is_named(league):
@@ -223,7 +191,7 @@ def test_any_other_mismatch_is_named(league):
         return reply
 
     league.tamper = add_a_goal
-    assert nhl.load_games().attrs["notes"] == [
+    assert load().notes == [
         "The official table differs from ours for ANA: gf +1."
     ]
 

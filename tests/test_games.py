@@ -32,11 +32,13 @@ def test_spellings_of_a_season(season):
     ("season", "as_of", "message"),
     [
         (1999, None, "from 2008 to"),
+        (2022 - 23, None, "add quotes"),
+        (2023, 2022 - 11 - 15, "in quotes"),
         ("2022-24", None, "Unknown season"),
         (2023, "soon", "YYYY-MM-DD"),
         (2023, "2023-02-30", "YYYY-MM-DD"),
         (2023, "2019-01-01", "from 2022-07-01 to 2023-09-30"),
-        (2027, "playoffs", "results reach no further"),
+        
     ],
 )
 def test_bad_seasons_and_days(season, as_of, message):
@@ -89,14 +91,27 @@ def test_clubs_that_moved_keep_their_number():
 
 
 def test_finding_clubs():
-    teams = clubs.alignment(2011).index
-    assert [
-        clubs.find(name, teams) for name in ("cgy", "MONTREAL canadiens", "Thrashers", "St Louis")
-    ] == ["CGY", "MTL", "ATL", "STL"]
-    with pytest.raises(nhl.ForecastError, match="Did you mean CGY"):
-        clubs.find("Calgery", teams)
-    with pytest.raises(nhl.ForecastError, match="not in the league"):
-        clubs.find("Kraken", teams)
+    names = "cgy", "MONTREAL canadiens", "Thrashers", "St Louis", "Canes", "Wings", "CLS", "L.A"
+    codes = ["CGY", "MTL", "ATL", "STL", "CAR", "DET", "CBJ", "LAK"]
+    assert [clubs.find(name, 2011) for name in names] == codes
+    for typed, hint in [
+        ("Calgery", r"Did you mean CGY \(Calgary Flames\)\?"),
+        ("New York", "NYI .* or NYR"),
+        ("Maple", r"Did you mean TOR \(Toronto Maple Leafs\)\?"),
+        ("Rockets", "Use ANA ATL"),
+        ("Kraken", "not in the league"),
+    ]:
+        with pytest.raises(nhl.ForecastError, match=hint):
+            clubs.find(typed, 2011)
+
+
+def test_a_club_has_the_name_of_its_season():
+    assert [clubs.name("UTA", s) for s in (2025, 2026)] == ["Utah Hockey Club", "Utah Mammoth"]
+
+
+def test_a_flag_typed_as_text_is_read():
+    games = nhl.load_games(2019)
+    assert vetted(games.astype({"neutral": str})).equals(games)
 
 
 def test_a_table_read_back_from_a_file_gives_the_same_standings(tmp_path):
@@ -115,6 +130,9 @@ def test_a_table_read_back_from_a_file_gives_the_same_standings(tmp_path):
         (lambda games: games.assign(decided=games.decided.str.lower()), "not REG, OT or SO"),
         (lambda games: games.fillna({"home_goals": 3, "away_goals": 1}), "has no ending"),
         (lambda games: games.drop(columns="date"), "no column date"),
+        (lambda games: games.assign(neutral="maybe"), "neutral is 'maybe'"),
+        (lambda games: games.assign(game_type=None), "game_type is 'None'"),
+        (lambda games: games.replace({"away": {"CGY": "CYG"}}), "away is 'CYG'"),
         (lambda games: 2019, "Expected a games table"),
     ],
 )

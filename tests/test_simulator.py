@@ -1,3 +1,5 @@
+import signal
+import threading
 from collections import defaultdict
 from dataclasses import replace
 from functools import cache
@@ -144,7 +146,7 @@ def test_round_odds_agree_with_an_exact_recursion(as_of):
 def test_simulated_ties_go_on_to_simulated_goals():
     # Both are made to win in regulation, and BOS starts one ahead in differential and in goals for.
     games = games_from("BOS 2 ANA 0", "TOR 1 LAK 0", "BOS SJS", "TOR SEA")
-    home_wins = Constraints(np.eye(6, 1).repeat(2, axis=1), np.zeros((32, 32), dtype=int))
+    home_wins = Constraints(np.eye(6, 1, dtype=bool).repeat(2, axis=1), np.zeros((32, 32), dtype=int))
     simulation = play_out(
         games, Toy(), toy_draws(games, size=1, spread=0), 100_000, 1, constraints=home_wins
     )
@@ -162,7 +164,7 @@ def test_simulated_ties_go_by_simulated_meetings():
     games = games_from(
         "BOS 30 ANA 0", "BOS 30 LAK 0", "SJS 30 TOR 0", "SEA 30 TOR 0", "TOR BOS", "BOS TOR"
     )
-    swept = Constraints(np.eye(6)[:, [0, 5]], np.zeros((32, 32), dtype=int))
+    swept = Constraints(np.eye(6, dtype=bool)[:, [0, 5]], np.zeros((32, 32), dtype=int))
     assert (
         play_out(games, Toy(), toy_draws(games), 500, 1, constraints=swept).odds.presidents["TOR"]
         == 1
@@ -230,6 +232,25 @@ def test_games_that_matter_and_the_draft():
     ] == pytest.approx(0.255)
 
 
+def test_no_club_swings_more_than_the_league():
+    games = nhl.load_games(2024, "2024-01-15")
+    simulation = nhl.simulate(games, toy_fit(games, size=2000), 100_000)
+    league = nhl.games_that_matter(simulation).set_index("game_id")
+    for team in simulation.teams:
+        own = nhl.games_that_matter(simulation, team).set_index("game_id")
+        for swing in "playoffs_swing", "cup_swing":
+            assert (own[swing].abs() <= league[swing][own.index] + 1e-12).all()
+
+
+def test_ctrl_c_stops_a_very_long_simulation():
+    games = nhl.load_games(2023)
+    nhl.simulate(games, idata := toy_fit(games), 10)
+    threading.Timer(1, signal.pthread_kill, [threading.get_ident(), signal.SIGUSR1]).start()
+    signal.signal(signal.SIGUSR1, signal.default_int_handler)
+    with pytest.raises(KeyboardInterrupt):
+        nhl.simulate(games, idata, 10**10)  # hours, if it were not stopped
+
+
 def test_what_if():
     games = nhl.load_games(2023)
     idata, left = toy_fit(games), games_left(games).query("home == 'CGY' or away == 'CGY'")
@@ -251,6 +272,11 @@ def test_what_if():
     )  # the same luck
     for bad, message in [
         ({"wins_out": ["CGY", "WPG"]}, "No result of CGY at WPG"),
+        ({"shift": -0.3}, "Write shift="),
+        ({"shift": {"CGY": "a lot"}}, "A shift is in goals"),
+        ({"series": {"BOS": (3, 1)}}, "Name both clubs"),
+        ({"results": {left.game_id.iloc[0]: ("CGY", "OT", 3)}}, "A winner is"),
+        ({"wins_out": 3}, "Unknown club '3'"),
         ({"results": {1: "CGY"}}, "not one still to play"),
         ({"results": {left.game_id.iloc[0]: "BOS"}}, "BOS is not in it"),
         ({"series": {("BOS", "FLA"): (1, 0)}}, "not in an unfinished series"),

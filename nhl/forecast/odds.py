@@ -1,16 +1,16 @@
 """Odds of single games: exact on each posterior draw, and then averaged."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
 from nhl.compiled import Array, in_parallel
-from nhl.errors import ForecastError
+from nhl.errors import ForecastError, require_count
 from nhl.games import clubs, table
 from nhl.games.vetting import vetted
 from nhl.models import scores
-from nhl.models.base import SEED, Draws, Fixtures, Model, prepare, teams_of
+from nhl.models.base import SEED, Draws, Fixtures, Model, prepare, rest_edges, teams_of
 from nhl.models.posterior import unpack
 from nhl.rules.league import OUTCOMES
 from nhl.rules.standings import playoff_games_left
@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     import xarray as xr
 
 DRAWS_AT_ONCE = 250
+USUAL_REST = 2
 TOTALS = (5.5, 6.5)
 
 
@@ -71,10 +72,6 @@ def _averaged(
     return six / len(draws), grids / len(draws)
 
 
-def outcome_odds(model: Model, draws: Draws, fixtures: pd.DataFrame, seed: int = SEED) -> Array:
-    return _averaged(model, draws, fixtures, seed, with_grids=False)[0]
-
-
 def moneyline(chance: Array) -> Array:
     """The fair American price."""
     with np.errstate(divide="ignore"):
@@ -106,12 +103,12 @@ def remaining_games(games: pd.DataFrame, draws: Draws) -> pd.DataFrame:
     playoffs = playoff_games_left(games)
     undated = table.tidy(playoffs.assign(date=morning.date, postponed=True))
     season = games[games.season == morning.season]
-    left = prepare(pd.concat([season, undated], ignore_index=True), draws.morning)
+    listed = season[(season.game_type == "P") & (season.decided == "")]
+    left = prepare(pd.concat([season.drop(listed.index), undated], ignore_index=True), draws.morning)
     left = left[left.decided == ""]
-    dates = {(game_id, home): date for game_id, home, date in games.attrs.get("playoff_dates", [])}
-    listed = pd.to_datetime([dates.get(game) for game in zip(left.game_id, left.home, strict=True)])
+    dates = left[["game_id", "home"]].merge(listed[~listed.postponed], how="left").date
     return left.assign(
-        date=left.date.where(~left.postponed, listed),
+        date=left.date.where(~left.postponed, dates.to_numpy()),
         if_necessary=left.game_id.isin(playoffs.game_id[playoffs.if_necessary.astype(bool)]),
     )
 
@@ -130,32 +127,39 @@ def game_odds(games: pd.DataFrame, idata: "xr.DataTree", seed: int = SEED) -> pd
     odds = odds.assign(
         home_moneyline=moneyline(odds.home_win), away_moneyline=moneyline(1 - odds.home_win)
     )
-    return table.dated(odds.sort_values(["date", "game_id"], ignore_index=True), draws.morning)
+    return odds.sort_values(["date", "game_id"], ignore_index=True)
 
 
-def _fixture(draws: Draws, home: str, away: str, neutral: bool, playoff: bool) -> pd.DataFrame:
-    teams = teams_of(draws.morning.season)
-    home, away = clubs.find(home, teams), clubs.find(away, teams)
-    if home == away:
-        raise ForecastError(f"The {clubs.name(home)} cannot play themselves.")
-    game = {
-        "game_id": 111,
-        "game_type": "P" if playoff else "R",
-        "home": home,
-        "away": away,
-        "fresher": 0.0,
-        "rustier": 0.0,
-    }
-    game |= {"home_idx": teams.index(home), "away_idx": teams.index(away), "days_ahead": 0}
-    return pd.DataFrame([game | {"home_ice": 1.0 - neutral, "playoff": 1.0 * playoff}])
-
-
-def matchup(
-    idata: "xr.DataTree", home: str, away: str, *, neutral: bool = False, playoff: bool = False
+def _fixture(
+    draws: Draws,
+    home: str,
+    away: str,
+    *,
+    neutral: bool = False,
+    playoff: bool = False,
+    home_rest: int = USUAL_REST,
+    away_rest: int = USUAL_REST,
 ) -> pd.DataFrame:
-    """Chances and fair prices for any two clubs, were they to meet today, both rested."""
+    season, teams = draws.morning.season, teams_of(draws.morning.season)
+    home, away = clubs.find(home, season), clubs.find(away, season)
+    require_count(1, home_rest=home_rest, away_rest=away_rest)
+    if home == away:
+        raise ForecastError(f"The {clubs.name(home, season)} cannot play themselves.")
+    game = {"game_id": 111, "game_type": "P" if playoff else "R", "home": home, "away": away}
+    game |= {"home_idx": teams.index(home), "away_idx": teams.index(away), "days_ahead": 0}
+    game |= {"home_rest": home_rest, "away_rest": away_rest}
+    fixture = pd.DataFrame([game | {"home_ice": 1.0 - neutral, "playoff": 1.0 * playoff}])
+    return fixture.assign(**rest_edges(fixture))
+
+
+def matchup(idata: "xr.DataTree", home: str, away: str, **setting: Any) -> pd.DataFrame:
+    """Chances and fair prices for any two clubs, were they to meet today.
+
+    The setting: `neutral=`, `playoff=`, and `home_rest=` and `away_rest=`, the days since that
+    club's last game. A club that played last night has 1.
+    """
     model, draws = unpack(idata)
-    fixture = _fixture(draws, home, away, neutral, playoff)
+    fixture = _fixture(draws, home, away, **setting)
     odds, home, away = markets(model, draws, fixture).iloc[0], fixture.home[0], fixture.away[0]
     endings = {"reg": "regulation", "ot": "overtime", "so": "a shootout"}
     chances = {f"{home} win": odds.home_win, f"{away} win": 1 - odds.home_win}
@@ -171,12 +175,10 @@ def matchup(
     return pd.DataFrame({"chance": chance, "decimal": 1 / chance, "moneyline": moneyline(chance)})
 
 
-def score_grid(
-    idata: "xr.DataTree", home: str, away: str, *, neutral: bool = False, playoff: bool = False
-) -> pd.DataFrame:
+def score_grid(idata: "xr.DataTree", home: str, away: str, **setting: Any) -> pd.DataFrame:
     """The chance of each score after sixty minutes: home goals down, away goals across."""
     model, draws = unpack(idata)
-    fixture = _fixture(draws, home, away, neutral, playoff)
+    fixture = _fixture(draws, home, away, **setting)
     grid = _averaged(model, draws, fixture, SEED, with_grids=True)[1][0]
     named = pd.DataFrame(grid).rename_axis(index=fixture.home[0], columns=fixture.away[0])
-    return table.dated(named, draws.morning)
+    return named

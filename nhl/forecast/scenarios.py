@@ -1,6 +1,7 @@
 """What if? Fixed results and shifted strengths, beside the baseline on the same random numbers."""
 
 from collections.abc import Iterable, Mapping
+from numbers import Real
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -24,16 +25,25 @@ MOST_DRAWS = 1000
 GOALS_A_GAME = 3.0  # a club's, for turning goals into a log ratio
 LARGEST_SHIFT = 3.0
 ENDINGS = {"": [0, 1, 2], "REG": [0], "OT": [1], "SO": [2]}  # as the home club's outcomes
+EXAMPLES = {
+    "results": 'results={GAME_ID: "CGY"}, with an id from nhl.game_odds',
+    "series": 'series={("BOS", "FLA"): (3, 1)}',
+    "shift": 'shift={"EDM": -0.3}',
+}
 type Winner = str | tuple[str, str]
 
 
 def _listed(teams: str | Iterable[str] | None) -> list[str]:
-    return [teams] if isinstance(teams, str) else list(() if teams is None else teams)
+    if isinstance(teams, Iterable) and not isinstance(teams, str):
+        return list(teams)
+    return [] if teams is None else [teams]
 
 
-def _winner(game: pd.Series, winner: Winner, teams: list[str]) -> tuple[str, str]:
-    name, ending = (winner, "") if isinstance(winner, str) else winner
-    team = clubs.find(name, teams)
+def _winner(game: pd.Series, winner: Winner) -> tuple[str, str]:
+    named = [winner, ""] if isinstance(winner, str) else winner
+    if np.shape(named) != (2,) or not isinstance(named[1], str):
+        raise ForecastError(f'A winner is "CGY" or ("CGY", "OT"), not {quoted(winner)}.')
+    team, ending = clubs.find(named[0], game.season), named[1]
     if team not in (game.home, game.away):
         raise ForecastError(
             f"Game {game.game_id} is {game.away} at {game.home}; {team} is not in it."
@@ -47,13 +57,13 @@ def _winner(game: pd.Series, winner: Winner, teams: list[str]) -> tuple[str, str
 
 def _allowed(
     left: pd.DataFrame,
-    teams: list[str],
+    season: int,
     results: Mapping[int, Winner],
     streaks: list[tuple[str, bool]],
 ) -> Array:
     allowed = np.ones((6, len(left)), dtype=bool)
     for name, wins in streaks:
-        team = clubs.find(name, teams)
+        team = clubs.find(name, season)
         at_home, on_road = (left.home == team).to_numpy(), (left.away == team).to_numpy()
         if not (at_home | on_road).any():
             raise ForecastError(f"{team} has no regular-season games left; fix a series instead.")
@@ -62,7 +72,7 @@ def _allowed(
         )
     for place, game_id in enumerate(left.game_id):
         if game_id in results:
-            team, ending = _winner(left.iloc[place], results[game_id], teams)
+            team, ending = _winner(left.iloc[place], results[game_id])
             outcomes = np.isin(range(6), ENDINGS[ending])
             allowed[:, place] &= outcomes if team == left.home.iloc[place] else outcomes[::-1]
     if not allowed.any(axis=0).all():
@@ -75,11 +85,11 @@ def _allowed(
 
 def _series_wins(
     games: pd.DataFrame,
-    teams: list[str],
+    season: int,
     results: Mapping[int, Winner],
     scores: Mapping[tuple[str, str], tuple[int, int]],
 ) -> Array:
-    wins = league_of(games, played_out=True)[0].series_wins
+    wins, teams = league_of(games, played_out=True)[0].series_wins, teams_of(season)
     if not (results or scores):
         return wins
     live, coming = (
@@ -87,11 +97,13 @@ def _series_wins(
         standings.playoff_games_left(games),
     )
     for pair, score in scores.items():
-        codes = [clubs.find(name, teams) for name in pair]
+        if np.shape(pair) != (2,):
+            raise ForecastError(f"Name both clubs of a series, as in {EXAMPLES['series']}.")
+        codes = [clubs.find(name, season) for name in pair]
         rounds = live["round"][live.home_ice.isin(codes) & live.other.isin(codes)]
         if rounds.empty:
             raise ForecastError(f"{codes[0]} and {codes[1]} are not in an unfinished series.")
-        needed, (first, second) = standings.wins_needed(rounds.iloc[0]), map(teams.index, codes)
+        needed, (first, second) = ids.wins_needed(rounds.iloc[0]), map(teams.index, codes)
         if np.shape(score) != (2,):
             raise ForecastError(f"Give a series score as two numbers, not {quoted(score)}.")
         if not set(score) <= set(range(needed + 1)) or min(score) == needed:
@@ -105,13 +117,13 @@ def _series_wins(
             )
         if game_id in {*coming.game_id[table.is_round_robin(coming)]}:
             raise ForecastError("Results of the 2020 round robin cannot be fixed.")
-        team = _winner(game, results[game_id], teams)[0]
+        team = _winner(game, results[game_id])[0]
         winner, loser = (
             teams.index(team),
             teams.index(game.away if team == game.home else game.home),
         )
         score = wins[winner, loser], wins[loser, winner]
-        is_over = max(score) >= standings.wins_needed(ids.playoff_round(game_id))
+        is_over = max(score) >= ids.wins_needed(ids.playoff_round(game_id))
         if is_over or ids.game_of_series(game_id) != sum(score) + 1:
             raise ForecastError(
                 f"Game {game_id} is not next in its series; fix the series score instead."
@@ -143,31 +155,29 @@ def what_if(
     """
     games = vetted(games, whole_schedule=True)
     model, draws = unpack(idata, games)
-    draws, teams, left = (
-        draws.thinned(MOST_DRAWS),
-        teams_of(draws.morning.season),
-        standings.games_left(games),
-    )
+    draws, season = draws.thinned(MOST_DRAWS), draws.morning.season
+    teams, left = teams_of(season), standings.games_left(games)
+    for name, given in {"results": results, "series": series, "shift": shift}.items():
+        if not isinstance(given, Mapping | None):
+            raise ForecastError(f"Write {EXAMPLES[name]}, not {name}={quoted(given)}.")
     if not all(str(game_id).isdigit() for game_id in results or {}):
-        raise ForecastError(
-            'results go by game id, as {2022021200: "CGY"}; see nhl.game_odds for ids.'
-        )
+        raise ForecastError(f"Results go by game: write {EXAMPLES['results']}.")
     results = {int(game_id): winner for game_id, winner in (results or {}).items()}
     streaks = [(team, True) for team in _listed(wins_out)] + [
         (team, False) for team in _listed(loses_out)
     ]
     in_playoffs = {game_id: results[game_id] for game_id in results.keys() - set(left.game_id)}
     constraints = Constraints(
-        _allowed(left, teams, results, streaks),
-        _series_wins(games, teams, in_playoffs, series or {}),
+        _allowed(left, season, results, streaks),
+        _series_wins(games, season, in_playoffs, series or {}),
     )
     change = np.zeros(len(teams))
     for name, goals in (shift or {}).items():
-        if not abs(goals) <= LARGEST_SHIFT:
+        if not (isinstance(goals, Real) and abs(goals) <= LARGEST_SHIFT):
             raise ForecastError(
-                f"A shift is in goals a game, up to {LARGEST_SHIFT:g} either way, not {goals}."
+                f"A shift is in goals a game, up to {LARGEST_SHIFT:g} either way, not {quoted(goals)}."
             )
-        change[teams.index(clubs.find(name, teams))] += goals / GOALS_A_GAME
+        change[teams.index(clubs.find(name, season))] += goals / GOALS_A_GAME
     shifted = model.shift(draws, change) if change.any() else draws
     columns = ["points", *ROUNDS]
     baseline = play_out(games, model, draws, sims, seed).odds[columns]

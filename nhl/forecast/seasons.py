@@ -1,5 +1,6 @@
 """Simulating the rest of a season, on one posterior draw for each simulated one."""
 
+import threading
 from dataclasses import dataclass, fields
 from typing import TYPE_CHECKING
 
@@ -20,6 +21,7 @@ from nhl.progress import bar
 from nhl.rules.bracket import new_field
 from nhl.rules.eras import Format
 from nhl.rules.league import UNPLAYED, League, league_of
+from nhl.rules.standings import endings_that_fit_the_bracket
 from nhl.rules.tiebreak import new_table
 
 if TYPE_CHECKING:
@@ -27,6 +29,7 @@ if TYPE_CHECKING:
 
 SIMS = 1_000_000
 DRAWS_AT_ONCE = 64
+SIMS_AT_ONCE = 100_000  # compiled code is deaf to Ctrl-C
 WATCHED_DAYS = 5
 # Playoff games are played at the strengths of the middle of the playoffs.
 DAYS_TO_MID_PLAYOFFS, FEWEST_DAYS_AHEAD = 25, 10
@@ -60,10 +63,10 @@ def _fixtures(league: League, schedule: pd.DataFrame) -> tuple[Fixtures, Array]:
 def _watched_games(games: pd.DataFrame, draws: Draws) -> pd.DataFrame:
     """The regular-season games of the coming days, or the next game of each series."""
     left = remaining_games(games, draws)
-    regular = left[left.game_type == "R"]
+    regular = left[(left.game_type == "R") & left.date.notna()]
     if not regular.empty:
         return regular[regular.date < regular.date.min() + WATCHED_DAYS * table.DAY]
-    return table.next_of_each_series(left)
+    return table.next_of_each_series(left[left.game_type == "P"])
 
 
 def _plan(league: League, schedule: pd.DataFrame, watched: pd.DataFrame, seed: int) -> kernel.Plan:
@@ -94,23 +97,26 @@ def play_out(
     morning, draws = table.morning_of(games), draws.thinned(sims)
     season = games[games.season == morning.season]
     league, alignment = league_of(season, played_out=True)
+    allowed = endings_that_fit_the_bracket(season)
     if constraints:
         league = league._replace(series_wins=constraints.series_wins)
+        allowed = np.where(constraints.allowed.all(axis=0), allowed, constraints.allowed)
     schedule = table.regular_season(prepare(season, draws.morning), morning.season)
     watched = _watched_games(season, draws) if watch else schedule[:0]
     plan, (fixtures, sudden_death) = (
         _plan(league, schedule, watched, seed),
         _fixtures(league, schedule),
     )
+    stopped = threading.Event()
     first_sim = np.arange(len(draws) + 1) * sims // len(draws)
 
     def play(start: int) -> kernel.Tally:
         some = draws.take(slice(start, start + DRAWS_AT_ONCE))
         rates = checked_rates(model, some, fixtures, np.random.default_rng([seed, start]))
         chances = scores.outcome_chances(rates, sudden_death)
-        if constraints:
+        if not allowed.all():
             regular = chances[..., : len(plan.left)]
-            regular[:] = (regular + 1e-300) * constraints.allowed
+            regular[:] = (regular + 1e-300) * allowed
             regular /= regular.sum(axis=1, keepdims=True)
         room = (
             new_table(league, lanes=kernel.LANES),
@@ -119,12 +125,16 @@ def play_out(
         )
         tally = kernel.new_tally(len(alignment), len(watched))
         odds = kernel.Odds(chances, rates[0], rates[1], rates[-1])
-        kernel.play_seasons(league, plan, odds, *room, tally, first_sim[start:])
+        bounds = first_sim[start : start + len(some) + 1]
+        for first in range(bounds[0], bounds[-1], SIMS_AT_ONCE):
+            if not stopped.is_set():
+                part = bounds.clip(first, first + SIMS_AT_ONCE)
+                kernel.play_seasons(league, plan, odds, *room, tally, part)
         return tally
 
     total, batches = kernel.new_tally(len(alignment), len(watched)), []
     with bar("Simulating", total=sims, unit=" seasons", unit_scale=True) as progress:
-        for tally in in_parallel(play, range(0, len(draws), DRAWS_AT_ONCE)):
+        for tally in in_parallel(play, range(0, len(draws), DRAWS_AT_ONCE), stopped):
             for counts, more in zip(total, tally, strict=True):
                 counts += more
             batches.append(estimates(tally))

@@ -143,7 +143,7 @@ class Simulation:
 
     def points_needed(self, team: str) -> pd.DataFrame:
         """By a club's final points: their chance, and the chance that they are enough."""
-        club = self.teams.get_loc(clubs.find(team, self.teams))
+        club = self.teams.get_loc(clubs.find(team, self.morning.season))
         seen = np.flatnonzero(self.tally.points[club])
         seasons, made_it = self.tally.points[club, seen], self.tally.points_and_in[club, seen]
         needed = {"chance": seasons / self.sims, "playoffs": made_it / seasons, "seasons": seasons}
@@ -199,7 +199,7 @@ def games_that_matter(simulation: Simulation, team: str | None = None) -> pd.Dat
     """How far each of the coming days' games moves playoff and Cup odds, biggest first.
 
     A swing is the chance after a home win less that after an away win, and is 0 when it is within
-    Monte Carlo error. For the league, swings are summed over the clubs that a home win helps.
+    Monte Carlo error. The league's is the sum over the clubs that a home win helps.
     For one `team`, `root_for` names the side that its fans should want.
     """
     require_kind(simulation, Simulation, "the result of nhl.simulate")
@@ -214,11 +214,12 @@ def games_that_matter(simulation: Simulation, team: str | None = None) -> pd.Dat
         clear = np.abs(if_home - if_away) > np.maximum(CLEAR_SWING * error, 50 / simulation.sims)
         rows[f"{name}_if_home"], rows[f"{name}_if_away"] = if_home.ravel(), if_away.ravel()
         rows[f"{name}_swing"] = np.where(clear, if_home - if_away, 0.0).ravel()
+        # What some clubs gain, others lose. Swings too small to tell apart still add up.
+        games[f"{name}_swing"] = np.abs(if_home - if_away).sum(axis=1) / 2 * clear.any(axis=1)
     swings = ["playoffs_swing", "cup_swing"]
     if team is None:
-        games[swings] = rows[swings].abs().groupby(level=0).sum() / 2
         return games.sort_values(swings, ascending=False, ignore_index=True)
-    own = rows[rows.team == clubs.find(team, teams)].drop(columns="team")
+    own = rows[rows.team == clubs.find(team, simulation.morning.season)].drop(columns="team")
     # The Cup decides once a playoff place no longer hangs on a game.
     swing = own.playoffs_swing.where(own.playoffs_swing.abs() >= own.cup_swing.abs(), own.cup_swing)
     own = own.assign(root_for=np.select([swing > 0, swing < 0], [own.home, own.away], ""))

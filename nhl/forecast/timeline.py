@@ -66,7 +66,4 @@ def timeline(
                 write_text(paths[date], odds[date].to_csv())
     if not odds:
         raise ForecastError(f"The {model.name} model has too few games on every morning so far.")
-    return table.dated(
-        pd.concat(dict(sorted(odds.items())), names=["date"]).reset_index(),
-        table.Morning(season, dates[-1]),
-    )
+    return pd.concat(dict(sorted(odds.items())), names=["date"]).reset_index()

@@ -13,6 +13,10 @@ def game_id(season: int, kind: int, number: Any) -> Any:
     return (season - 1) * 1_000_000 + kind * 10_000 + number
 
 
+def season(game_id: Any) -> Any:
+    return game_id // 1_000_000 + 1
+
+
 def kind(game_id: Any) -> Any:
     return game_id // 10_000 % 100
 

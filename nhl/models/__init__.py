@@ -7,7 +7,8 @@ from typing import Any
 
 from nhl.errors import ForecastError, quoted
 from nhl.files import project_root
-from nhl.models.base import MODELS, Draws, Fixtures, Model, teams_of
+from nhl.games.clubs import teams_of
+from nhl.models.base import MODELS, Draws, Fixtures, Model
 from nhl.models.dynamic import Dynamic
 from nhl.models.pairwise import Pairwise
 from nhl.models.scores import Rates

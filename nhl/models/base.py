@@ -19,6 +19,7 @@ from nhl.compiled import Array
 from nhl.errors import ForecastError, quoted
 from nhl.files import PACKAGE, digest, digest_files
 from nhl.games import calendar, clubs, table
+from nhl.games.clubs import teams_of
 from nhl.games.table import Morning
 from nhl.games.vetting import vetted
 from nhl.models.scores import Rates
@@ -74,25 +75,28 @@ class Fixtures:
         return cls(*(games[name].to_numpy() for name in cls.__dataclass_fields__))
 
 
-def teams_of(season: int) -> list[str]:
-    return list(clubs.alignment(season).index)
+def rest_edges(games: pd.DataFrame) -> dict[str, pd.Series]:
+    """`fresher` and `rustier`, from each side's days since its last game."""
+    rusty = (games.home_rest >= LONG_REST) * 1.0 - (games.away_rest >= LONG_REST)
+    return {
+        "fresher": (games.away_rest == 1) * 1.0 - (games.home_rest == 1),
+        "rustier": rusty * (games.game_type == "R"),
+    }
 
 
 def prepare(games: pd.DataFrame, morning: Morning) -> pd.DataFrame:
     """The games with the columns that models read: those of `Fixtures`, and regulation goals."""
-    number = {clubs.franchise(team): idx for idx, team in enumerate(teams_of(morning.season))}
-    codes = {team: number.get(clubs.franchise(team)) for team in {*games.home, *games.away}}
-    games = table.with_rest(games)
-    games = games.assign(home_idx=games.home.map(codes), away_idx=games.away.map(codes))
+    teams = teams_of(morning.season)
+    number = {clubs.franchise(team, morning.season): idx for idx, team in enumerate(teams)}
+    sides = {f"{side}_idx": clubs.franchises(games, side).map(number) for side in ("home", "away")}
+    games = table.with_rest(games).assign(**sides)
     games = games.dropna(subset=["home_idx", "away_idx"])  # a club that has folded
     regulation = table.regulation_goals(games.fillna(dict.fromkeys(table.GOALS, 0)))
     opening = games.date[games.season == morning.season].min()
     days_ahead = (games.date - max(morning.date, opening)).dt.days
     return games.astype({"home_idx": int, "away_idx": int}).assign(
         home_ice=1.0 - games.neutral,
-        fresher=(games.away_rest == 1) * 1.0 - (games.home_rest == 1),
-        rustier=(games.game_type == "R")
-        * ((games.home_rest >= LONG_REST) * 1.0 - (games.away_rest >= LONG_REST)),
+        **rest_edges(games),
         playoff=(games.game_type == "P") * 1.0,
         days_ahead=days_ahead.where(games.decided != "", days_ahead.clip(lower=0)),
         home_regulation=regulation[:, 0],
@@ -213,7 +217,7 @@ class Model:
 
     def require_earlier_seasons(self, games: pd.DataFrame, season: int) -> None:
         """A model with a longer memory than the usual table must not quietly learn from less."""
-        first = max(season - self.earlier_seasons, table.bundled_games().season.min())
+        first = max(season - self.earlier_seasons, table.FIRST_SEASON)
         if self.earlier_seasons > table.EARLIER_SEASONS and games.season.min() > first:
             raise ForecastError(
                 f"The {self.name} model learns from {self.earlier_seasons} earlier seasons; use"

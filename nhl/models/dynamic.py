@@ -96,7 +96,7 @@ class Dynamic(Model):
         from nhl.models.hockey_score import hockey_score
 
         teams, basis = teams_of(morning.season), path_basis(games, morning, self.priors)
-        seen = effects.observations(games, teams)
+        seen = effects.observations(games, morning.season)
         subsets = {"shots": seen["has_shots"], "tied": seen["tied"]}
         subsets["overtime"] = seen["tied"] & (seen["playoff"] == 0)
         coords = {"team": teams, "trait": TRAITS, "effect": list(LEAGUE), "game": games.game_id}
@@ -152,14 +152,14 @@ class Dynamic(Model):
             pm.Bernoulli("home_wins_tie", logit_p=edge, observed=observed, dims="tied_game")
 
             traits = pt.dot(pm.Data("trait_shapes", basis.clubs[:, -1]), club_z)
-            new = pm.Data("new", effects.newcomers(teams, morning.season))
+            new = pm.Data("new", effects.newcomers(morning.season, morning.season))
             for name, value in effects.today(traits, latest, loadings, new).items():
                 pm.Deterministic(name, value, dims=("trait", "team")[2 - value.ndim :])
         return model
 
     def summaries(self, games: pd.DataFrame, morning: Morning) -> dict[str, Array]:
-        basis, teams = path_basis(games, morning, self.priors), teams_of(morning.season)
-        new = {season: effects.newcomers(teams, season) for season in set(basis.seasons)}
+        basis = path_basis(games, morning, self.priors)
+        new = {season: effects.newcomers(morning.season, season) for season in set(basis.seasons)}
         return {
             "path_days": basis.days,
             "path_shapes": basis.strengths.reshape(3, len(basis.days), -1)[:2],

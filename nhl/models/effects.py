@@ -38,16 +38,16 @@ LEAGUE = {
 }
 
 
-def newcomers(teams: Sequence[str], season: int) -> Array:
-    """1 for each of `teams` that is in its first season then."""
+def newcomers(forecast: int, season: int) -> Array:
+    """1 for each club of the `forecast` season that is in its first one in `season`."""
     new = clubs.newcomers(season)
-    return np.array([clubs.franchise(team) in new for team in teams], dtype=float)
+    return np.array([clubs.franchise(t, forecast) in new for t in clubs.teams_of(forecast)], float)
 
 
-def observations(games: pd.DataFrame, teams: Sequence[str]) -> dict[str, Array]:
+def observations(games: pd.DataFrame, forecast: int) -> dict[str, Array]:
     """Each game's circumstances and result, with games along the last axis."""
     seasons, season_idx = np.unique(games.season, return_inverse=True)
-    new = np.array([newcomers(teams, season) for season in seasons]).reshape(-1, len(teams))
+    new = np.array([newcomers(forecast, season) for season in [*seasons, forecast]])
     goals = games[["home_regulation", "away_regulation"]].to_numpy(dtype=int)
     shots = games[table.SHOTS].to_numpy()
     shots = np.where(shots > 0, shots, np.nan)

@@ -117,7 +117,7 @@ def beliefs(
 ) -> Iterator[State]:
     """The state on each morning, in order. It has then learned from earlier days only."""
     teams, games = teams_of(mornings[-1].season), games.sort_values("date", kind="stable")
-    seen, state = effects.observations(games, teams), State(len(teams), priors)
+    seen, state = effects.observations(games, mornings[-1].season), State(len(teams), priors)
     dates, seasons = games.date.to_numpy(), games.season.to_numpy()
     starts = [*np.unique(dates, return_index=True)[1], len(games)]
     days = [
@@ -143,8 +143,7 @@ def beliefs(
 def filtered(
     games: pd.DataFrame, mornings: Sequence[Morning], priors: dict[str, Any], size: int, seed: int
 ) -> Iterator[Draws]:
-    teams = teams_of(mornings[-1].season)
-    new = {season: effects.newcomers(teams, season) for season in {m.season for m in mornings}}
+    new = {season: effects.newcomers(mornings[-1].season, season) for season in {m.season for m in mornings}}
     for morning, state in zip(mornings, beliefs(games, mornings, priors), strict=False):
         states = normal_draws(state.mean, state.covariance, size, [seed, morning.date.toordinal()])
         yield Draws(

@@ -65,7 +65,7 @@ def ratings(idata: "xr.DataTree") -> pd.DataFrame:
     _, draws = unpack(idata)
     teams = pd.Index(teams_of(draws.morning.season), name="team")
     rated = pd.DataFrame(_summary(draws["attack"], draws["defence"]), index=teams)
-    return table.dated(rated.sort_values("strength", ascending=False), draws.morning)
+    return rated.sort_values("strength", ascending=False)
 
 
 def rating_history(idata: "xr.DataTree") -> pd.DataFrame:
@@ -79,7 +79,8 @@ def rating_history(idata: "xr.DataTree") -> pd.DataFrame:
         [dates, teams_of(draws.morning.season)], names=["date", "team"]
     )
     history = pd.DataFrame(_summary(attack, defence), index=index).reset_index()
+    franchises = history.team.map({t: clubs.franchise(t, draws.morning.season) for t in index.levels[1]})
     for season in range(calendar.season_of(dates[0]), draws.morning.season + 1):
-        is_new = history.team.map(clubs.franchise).isin(clubs.newcomers(season))
+        is_new = franchises[history.index].isin(clubs.newcomers(season))
         history = history[~is_new | (history.date >= pd.Timestamp(season - 1, 9, 1))]
-    return table.dated(history, draws.morning)
+    return history

@@ -53,7 +53,7 @@ def posterior_check(games: pd.DataFrame, idata: "xr.DataTree", seed: int = SEED)
     real = _shares(seen[None], (fitted.decided == "SO").to_numpy()[None])
     low, high = replays.quantile(0.05), replays.quantile(0.95)
     check = pd.DataFrame({"real": real.iloc[0], "model": replays.mean(), "low": low, "high": high})
-    return table.dated(check, draws.morning)
+    return check
 
 
 def prior_check(games: pd.DataFrame, model: Model, seed: int = SEED) -> pd.DataFrame:
@@ -70,4 +70,4 @@ def prior_check(games: pd.DataFrame, model: Model, seed: int = SEED) -> pd.DataF
     )
     goals = scores.draw_scores(replace(rates, home=home, away=away), rng).sum(axis=2).mean(axis=1)
     prior = pd.DataFrame({"goals": goals, "home_share": home[:, 0] / (home[:, 0] + away[:, 0])})
-    return table.dated(prior, draws.morning)
+    return prior

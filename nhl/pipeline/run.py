@@ -254,7 +254,7 @@ class Run(Output):
         odds = odds.assign(
             date=pd.to_datetime(odds.date), if_necessary=odds.if_necessary.astype(bool)
         )
-        return table.dated(odds, table.morning_of(self.games))
+        return odds
 
     @property
     def timeline_cache(self) -> Path:

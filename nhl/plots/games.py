@@ -21,7 +21,7 @@ def goals(grid: pd.DataFrame, ax: Axes | None = None) -> Axes:
     ax = axes(ax, 3.2)
     sides = (grid.sum(axis=1), -0.2, BLUE, ""), (grid.sum(axis=0), 0.2, ORANGE, "//")
     for chances, offset, colour, hatch in sides:
-        label = f"{clubs.name(chances.index.name)}: {chances @ chances.index:.1f} expected"
+        label = f"{chances.index.name}: {chances @ chances.index:.1f} expected in sixty minutes"
         shown = chances.iloc[:GOALS_SHOWN]
         ax.bar(
             shown.index + offset,
@@ -66,14 +66,14 @@ def scores(grid: pd.DataFrame, ax: Axes | None = None) -> Axes:
     )
 
 
+def _club_name(odds: pd.DataFrame, team: str) -> str:
+    season = int(ids.season(odds.game_id.max()))
+    return clubs.name(clubs.find(team, season), season)
+
+
 def club_view(odds: pd.DataFrame, team: str) -> pd.DataFrame:
     """One club's games in `nhl.game_odds`, from its own side."""
-    team = clubs.find(
-        team,
-        clubs.alignment(odds.attrs["season"]).index
-        if "season" in odds.attrs
-        else {*odds.home, *odds.away},
-    )
+    team = clubs.find(team, int(ids.season(odds.game_id.max()))) if len(odds) else team
     own = odds[(odds.home == team) | (odds.away == team)]
     at_home = (own.home == team).to_numpy()
     four = np.column_stack(
@@ -96,7 +96,6 @@ def club_view(odds: pd.DataFrame, team: str) -> pd.DataFrame:
         at_home=at_home,
         chance=view.win + view["win later"],
     )
-    view.attrs = odds.attrs | {"team": team}
     return view
 
 
@@ -113,7 +112,7 @@ def remaining_games(odds: pd.DataFrame, team: str, ax: Axes | None = None) -> Ax
         "loss": (ORANGE, "white"),
     }
     for part, (colour, ink) in parts.items():
-        label = part.replace("later", "after regulation")
+        label = part.replace("later", "in OT or SO") if "later" in part else f"regulation {part}"
         bars = ax.barh(
             range(len(view)),
             view[part],
@@ -139,7 +138,7 @@ def remaining_games(odds: pd.DataFrame, team: str, ax: Axes | None = None) -> Ax
         "remaining games" if len(view) == len(every) else f"next {len(view)} games of {len(every)}"
     )
     return title(
-        ax, f"{clubs.name(every.attrs['team'])}: {which}", "The chance of each result.", odds
+        ax, f"{_club_name(odds, team)}: {which}", "The chance of each result.", odds
     )
 
 
@@ -161,7 +160,7 @@ def difficulty(odds: pd.DataFrame, team: str, ax: Axes | None = None) -> Axes:
     as_percent(ax.yaxis)
     return title(
         ax,
-        f"{clubs.name(view.attrs['team'])}: how hard is the rest?",
+        f"{_club_name(odds, team)}: how hard is the rest?",
         f"Expected to win {view.chance.sum():.1f} of {len(view)}.",
         odds,
     )

@@ -3,7 +3,7 @@
 import pandas as pd
 from matplotlib.axes import Axes
 
-from nhl.games import clubs
+from nhl.games import calendar, clubs
 from nhl.plots.style import (
     PALE,
     axes,
@@ -65,7 +65,7 @@ def race(
         axes(ax, max(1.4 + 0.33 * len(teams), 2.6)),
         timeline.pivot(index="date", columns="team", values=what),
     )
-    lines = lines[[clubs.find(team, list(lines.columns)) for team in teams]]
+    lines = lines[[clubs.find(team, calendar.season_of(lines.index[0])) for team in teams]]
     if ranked:
         lines = lines[(lines.iloc[-1] + lines.mean() / 1000).sort_values(ascending=False).index]
     if what == "points":

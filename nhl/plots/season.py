@@ -62,7 +62,8 @@ def odds(
     out = chances.index[:0] if settled is None else settled.index[settled.cup == 0]
     chances = chances.drop(out)
     ax = axes(ax, 1.6 + 0.225 * len(chances), 7.2)
-    _heat(ax, chances, tables.chance_cells(chances, settled), list(chances.index.map(clubs.name)))
+    names = [clubs.name(team, simulation.morning.season) for team in chances.index]
+    _heat(ax, chances, tables.chance_cells(chances, settled), names)
     note = "Chance to reach each round, and to win the Cup."
     note += f" Not shown: {len(out)} eliminated." if len(out) else ""
     return title(
@@ -92,7 +93,7 @@ def seeds(
     simulation: Simulation, teams: list[str], ax: Axes | None = None, name: str = "Playoff seeds"
 ) -> Axes:
     """The chance of each seed, for some clubs."""
-    chances = simulation.seeds.loc[[clubs.find(team, simulation.teams) for team in teams]]
+    chances = simulation.seeds.loc[[clubs.find(team, simulation.morning.season) for team in teams]]
     chances = chances.loc[simulation.odds.points[chances.index].sort_values(ascending=False).index]
     ax = axes(ax, 1.3 + 0.26 * len(chances))
     whole = chances.map(
@@ -105,7 +106,7 @@ def seeds(
 @styled
 def club_points(simulation: Simulation, team: str, ax: Axes | None = None) -> Axes:
     """A club's final points, split by whether they were enough."""
-    ax, team = axes(ax, 3.4), clubs.find(team, simulation.teams)
+    ax, team = axes(ax, 3.4), clubs.find(team, simulation.morning.season)
     totals = simulation.points_needed(team).query("chance > 0.0002")
     ax.bar(
         totals.index,
@@ -127,13 +128,13 @@ def club_points(simulation: Simulation, team: str, ax: Axes | None = None) -> Ax
     ax.set(xlabel="final points", ylabel="chance", ymargin=0.18)
     ax.locator_params(axis="x", integer=True)
     as_percent(ax.yaxis)
-    return title(ax, f"{clubs.name(team)}: final points", source=simulation)
+    return title(ax, f"{clubs.name(team, simulation.morning.season)}: final points", source=simulation)
 
 
 @styled
 def points_needed(simulation: Simulation, team: str, ax: Axes | None = None) -> Axes:
     """A club's chance of the playoffs for each final points total."""
-    ax, team = axes(ax, 3.4), clubs.find(team, simulation.teams)
+    ax, team = axes(ax, 3.4), clubs.find(team, simulation.morning.season)
     totals = simulation.points_needed(team)
     chance = totals.playoffs[totals.seasons >= min(FEWEST_SEASONS, totals.seasons.max())]
     ax.plot(chance.index, chance, "o-", color=club_colour(team), markersize=4)
@@ -153,4 +154,4 @@ def points_needed(simulation: Simulation, team: str, ax: Axes | None = None) -> 
     ax.locator_params(axis="x", integer=True)
     ax.grid(axis="y")
     as_percent(ax.yaxis)
-    return title(ax, f"{clubs.name(team)}: how many points are enough?", source=simulation)
+    return title(ax, f"{clubs.name(team, simulation.morning.season)}: how many points are enough?", source=simulation)

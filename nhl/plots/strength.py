@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from nhl.games import clubs
+from nhl.games import calendar, clubs
 from nhl.plots.style import (
     BLUE,
     GREY,
@@ -129,8 +129,8 @@ def strength_history(
     history: pd.DataFrame, teams: str | list[str], ax: Axes | None = None, name: str = ""
 ) -> Axes:
     """One club's strength with its interval, or several clubs', from `nhl.rating_history`."""
-    ax, known = axes(ax), list(history.team.unique())
-    codes = [clubs.find(team, known) for team in ([teams] if isinstance(teams, str) else teams)]
+    ax, season = axes(ax), calendar.season_of(history.date.max())
+    codes = [clubs.find(team, season) for team in ([teams] if isinstance(teams, str) else teams)]
     lines, note = _through_time(history, "strength")[codes], "Faint over summers."
     if len(codes) == 1:
         low, high = (_through_time(history, f"strength_{end}")[codes[0]] for end in ("low", "high"))
@@ -138,7 +138,7 @@ def strength_history(
             lines.index, low, high, color=club_colour(codes[0]), alpha=0.15, linewidth=0
         )
         name, note = (
-            f"{clubs.name(codes[0])}: strength through time",
+            f"{clubs.name(codes[0], season)}: strength through time",
             f"Mean and 90% interval, in hindsight. {note}",
         )
     ax.axhline(0, color=GREY, linewidth=0.8)

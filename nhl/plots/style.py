@@ -93,8 +93,11 @@ def by_conference(
 
 
 def as_of(source: Any) -> str:
-    """The date of a games table, a fit, a simulation, or a table made from one."""
-    date = source.morning.date if hasattr(source, "morning") else source.attrs.get("as_of")
+    """The date of a games table, a fit or a simulation."""
+    if isinstance(source, pd.DataFrame):
+        date = source.as_of.max() if "as_of" in source else None
+    else:
+        date = source.morning.date if hasattr(source, "morning") else source.attrs.get("as_of")
     return f"As of {calendar.long_date(pd.Timestamp(date))}." if date else ""
 
 

@@ -1,5 +1,6 @@
 """Tables formatted for reading. They use no styles or scripts, which GitHub would strip."""
 
+import re
 from collections.abc import Callable
 from typing import Any
 
@@ -19,6 +20,10 @@ HEADINGS = {
     **{"rhat": "R-hat", "ess_bulk": "Bulk effective size", "meet": "Chance they meet"},
     **{name: name.upper() for name in ("gp", "w", "l", "otl", "pts", "rw", "row", "gf", "ga")},
 }
+CHANCE_NAMES = re.compile(
+    r"chance|playoffs|qualifiers|round\d|final|cup|division|conference|presidents|overtime|meet"
+    r"|(home|away)_(win|reg|ot|so|minus_1_5)|over[_ ].*|by 2 or more|in \d|first_pick|top_three"
+)
 
 
 class Table:
@@ -59,11 +64,20 @@ def day(date: pd.Timestamp) -> str:
     return "to come" if pd.isna(date) else f"{date:%a} {date.day} {date:%b}"
 
 
+def _usual_format(name: str, values: pd.Series) -> Callable[[Any], str]:
+    if values.dtype.kind != "f":
+        return day if values.dtype.kind == "M" else str
+    if CHANCE_NAMES.fullmatch(name) and values.dropna().between(0, 1).all():
+        return percent
+    digits = 0 if (values.dropna() % 1 == 0).all() else 1 if values.abs().max() >= 10 else 3
+    return lambda value: "" if pd.isna(value) else f"{value:.{digits}f}"
+
+
 def table(frame: pd.DataFrame, **formats: str | Callable[[Any], str]) -> Table:
-    """Any table. `formats` go by column; without one, a float is taken for a chance."""
+    """Any table. `formats` go by column; without one, only our own chances print as percentages."""
     frame = frame.reset_index(drop=frame.index.names == [None]).rename_axis(columns=None)
     for name, values in frame.items():
-        usual = percent if values.dtype.kind == "f" else day if values.dtype.kind == "M" else str
+        usual = _usual_format(str(name), values)
         chosen = formats.get(str(name), usual)
         frame[name] = (
             values.map(chosen.format, na_action="ignore")
@@ -85,7 +99,7 @@ def chance_cells(odds: pd.DataFrame, settled: pd.DataFrame | None) -> pd.DataFra
 
 
 def team_odds(
-    odds: pd.DataFrame, settled: pd.DataFrame, columns: list[str], **beside: pd.Series
+    odds: pd.DataFrame, settled: pd.DataFrame, season: int, columns: list[str], **beside: pd.Series
 ) -> Table:
     """Projected points and some chances of each club; "90% range" can be one of the columns."""
     ranges = odds.points_low.astype(str) + "\N{EN DASH}" + odds.points_high.astype(str)
@@ -95,20 +109,20 @@ def team_odds(
     if (odds.points_low != odds.points_high).any():
         cells["90% range"] = ranges
     shown = cells.filter(["points", *columns]).assign(**beside)
-    return table(shown.rename(index=clubs.nickname).rename_axis("club"))
+    return table(shown.rename(index=lambda team: clubs.nickname(team, season)).rename_axis("club"))
 
 
-def club_odds(odds: pd.DataFrame, settled: pd.DataFrame, team: str) -> Table:
-    cells = team_odds(odds.loc[[team]], settled, ["90% range", *settled]).cells
+def club_odds(odds: pd.DataFrame, settled: pd.DataFrame, season: int, team: str) -> Table:
+    cells = team_odds(odds.loc[[team]], settled, season, ["90% range", *settled]).cells
     return table(
         cells.set_index("Club").T.loc[lambda rows: rows.iloc[:, 0] != ""].rename_axis("forecast")
     )
 
 
-def standings(rows: pd.DataFrame) -> Table:
+def standings(rows: pd.DataFrame, season: int) -> Table:
     columns = ["division", "gp", "w", "l", "otl", "pts", "rw", "row", "gf", "ga", "tie_break"]
     shown = rows[columns].rename(columns={"tie_break": "behind on"})
-    shown.insert(0, "club", rows.index.map(clubs.name))
+    shown.insert(0, "club", [clubs.name(team, season) for team in rows.index])
     return table(shown.set_axis(rows.league_rank.rename("rank")))
 
 
@@ -203,7 +217,7 @@ def series(possible: pd.DataFrame) -> Table:
             rows.append(
                 row | {"wins": sum(lengths.values())} | {n: c or None for n, c in lengths.items()}
             )
-    return table(pd.DataFrame(rows).dropna(axis=1, how="all"))
+    return table(pd.DataFrame(rows).dropna(axis=1, how="all"), wins=percent)
 
 
 def scores(scored: pd.DataFrame) -> Table:

@@ -7,8 +7,8 @@ import pandas as pd
 
 from nhl.compiled import Array
 from nhl.errors import ForecastError
-from nhl.games import clubs, table
-from nhl.rules.eras import Step, rules_of
+from nhl.games import clubs, ids, table
+from nhl.rules.eras import Format, Step, rules_of
 
 # How a game can end. Models give chances for the first six.
 OUTCOMES = ["home_reg", "home_ot", "home_so", "away_so", "away_ot", "away_reg"]
@@ -89,6 +89,12 @@ def _playoff_state(playoffs: pd.DataFrame, teams: pd.Index) -> tuple[Array, Arra
     for club, other, seen in (home, away, outcome), (away, home, np.take(MIRROR, outcome)):
         np.add.at(wins, (club, other), np.take(HOME_GETS[Step.WINS], seen) * ~robin)
         points[club[robin], other[robin]] = np.take(HOME_GETS[Step.POINTS], seen[robin])
+    # A club that has played in a later round won its series, even if a result is missing.
+    rounds, furthest = ids.playoff_round(playoffs.game_id.to_numpy()), np.zeros(len(teams), int)
+    np.maximum.at(furthest, np.r_[home, away], np.tile(rounds, 2))
+    for club, other in (home, away), (away, home):
+        went_on = (furthest[club] > rounds) & ~robin
+        wins[club[went_on], other[went_on]] = [*map(ids.wins_needed, rounds[went_on])]
     return wins, points
 
 
@@ -100,6 +106,12 @@ def league_of(games: pd.DataFrame, *, played_out: bool) -> tuple[League, pd.Data
     season = table.morning_of(games).season
     rules, alignment = rules_of(season), clubs.alignment(season)
     size, schedule = len(alignment), table.regular_season(games, season)
+    divisions = list(alignment.groupby("conference").division.nunique())
+    if rules.playoffs == Format.WILD_CARD and divisions != [2, 2]:
+        raise ForecastError(
+            f"Season {season} has {sum(divisions)} divisions, and the playoff rules known here are"
+            " for two in each of two conferences; upgrade nhl-forecast."
+        )
     final = played_out or bool((schedule.decided != "").all())
     schedule = schedule if played_out else table.played(schedule)
     home, away = club_numbers(schedule, alignment.index)

@@ -15,6 +15,7 @@ import pandas as pd
 
 from nhl.compiled import Array, in_parallel
 from nhl.games import clubs
+from nhl.games.table import morning_of
 from nhl.games.vetting import vetted
 from nhl.progress import bar
 from nhl.rules import standings
@@ -229,7 +230,7 @@ def clinch(games: pd.DataFrame, teams: str | Iterable[str] | None = None) -> pd.
     games = vetted(games, whole_schedule=True)
     table, race = standings.standings(games), Race(games)
     named = table.index if teams is None else [teams] if isinstance(teams, str) else teams
-    codes = [clubs.find(team, race.teams) for team in named]
+    codes = [clubs.find(team, morning_of(games).season) for team in named]
     field = standings.rounds_reached(games)[1]
 
     def prove(team: str) -> tuple[float, float]:

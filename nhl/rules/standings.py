@@ -16,6 +16,7 @@ from nhl.rules.eras import SEED_NAMES, Format, Step
 from nhl.rules.league import League, count, league_of
 
 SERIES_COLUMNS = ["round", "slot", "home_ice", "other", "home_ice_wins", "other_wins", "winner"]
+MOST_MISSING = 2  # results that are tried every way, to find the real bracket
 ROUND_NAMES = ["Qualifiers", "Round 1", "Round 2", "Round 3", "Final"]
 
 
@@ -97,6 +98,46 @@ def games_left(games: pd.DataFrame) -> pd.DataFrame:
     return schedule[schedule.decided == ""]
 
 
+def _with_endings(games: pd.DataFrame, left: pd.Index, endings: tuple[int, ...]) -> pd.DataFrame:
+    """For trying out only: those games, ended by one goal in the given `OUTCOMES`."""
+    tried, at_home = games.copy(), np.array(endings) < 3
+    tried.loc[left, "home_goals"], tried.loc[left, "away_goals"] = at_home * 1.0, ~at_home * 1.0
+    tried.loc[left, "decided"] = np.take(["REG", "OT", "SO", "SO", "OT", "REG"], endings)
+    return tried
+
+
+def _fitting_endings(games: pd.DataFrame) -> list[tuple[int, ...]]:
+    """Once the playoffs have begun: the ways to end the missing games that lead to those series."""
+    left, season = games_left(games), games_table.morning_of(games).season
+    opening = games[(games.season == season) & (games_table.playoff_round(games) == 1)]
+    if opening.empty or not 0 < len(left) <= MOST_MISSING or not left.postponed.all():
+        return []
+    real = {frozenset(pair) for pair in zip(opening.home, opening.away, strict=True)}
+
+    def fits(endings: tuple[int, ...]) -> bool:
+        ranked = _rank(_with_endings(games, left.index, endings), 0)
+        drawn = _pairs(ranked, 1, ranked.field.entrants)
+        return real <= {frozenset(ranked.alignment.index[list(pair)]) for pair in drawn}
+
+    return list(filter(fits, itertools.product(range(6), repeat=len(left))))
+
+
+def endings_that_fit_the_bracket(games: pd.DataFrame) -> Array:
+    """Six outcomes by `games_left`. A missing result cannot undo series that are under way."""
+    fitting = _fitting_endings(games)
+    if not fitting:
+        return np.ones((6, len(games_left(games))), dtype=bool)
+    allowed = np.eye(6, dtype=bool)[fitting]
+    are_independent = allowed.any(axis=0).sum(axis=1).prod() == len(fitting)
+    return np.asarray(allowed.any(axis=0) if are_independent else allowed[0]).T
+
+
+def _as_drawn(games: pd.DataFrame) -> pd.DataFrame:
+    """The games that the bracket is read from."""
+    fitting = _fitting_endings(games)
+    return _with_endings(games, games_left(games).index, fitting[0]) if fitting else games
+
+
 def _pairs(ranked: Ranked, round_number: int, alive: Array) -> list[tuple[int, int]]:
     pairs = np.empty_like(alive)
     bracket.pair_round(ranked.league, ranked.table, ranked.field, round_number, alive.copy(), pairs)
@@ -108,7 +149,7 @@ def series(games: pd.DataFrame, seed: int = 0) -> pd.DataFrame:
 
     A series is known when it is drawn whoever wins the unfinished ones before it.
     """
-    games = vetted(games, whole_schedule=True)
+    games = _as_drawn(vetted(games, whole_schedule=True))
     ranked = _rank(games, seed)
     # In 2021 the playoffs began while clubs that had missed them were still playing.
     if not (games_left(games).empty or ranked.league.series_wins.any()):
@@ -187,7 +228,7 @@ def playoff_games_left(games: pd.DataFrame) -> pd.DataFrame:
 
 def rounds_reached(games: pd.DataFrame) -> pd.DataFrame:
     """By club, for rounds 1 to 4 and the Cup (5): 1 if reached, 0 if it cannot be, else NaN."""
-    table, played = standings(games), series(games)
+    table, played = standings(_as_drawn(games)), series(games)
     reached = pd.DataFrame(np.nan, index=table.index, columns=range(1, 6))
     if not played.empty:
         reached[table.seed == ""] = 0.0

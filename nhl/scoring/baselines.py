@@ -17,8 +17,9 @@ def elo(games: pd.DataFrame) -> pd.Series:
     ratings: dict[str, float] = defaultdict(lambda: ELO_START)
     chances = {}
     for _, season in table.played(games).groupby("season"):
-        for game in season.itertuples():
-            home, away = clubs.franchise(game.home), clubs.franchise(game.away)
+        sides = {side: clubs.franchises(season, side) for side in ("home", "away")}
+        for game in season.assign(**sides).itertuples():
+            home, away = game.home, game.away
             gap = ratings[home] - ratings[away] + ELO_HOME_ICE * (not game.neutral)
             gap *= ELO_PLAYOFFS if game.game_type == "P" else 1
             chance = chances[game.game_id] = 1 / (1 + 10 ** (-gap / 400))

@@ -17,7 +17,7 @@ from nhl.models import Model, ModelChoice, get_model
 from nhl.models.base import BASELINES, BUILT_IN, SEED, prepare
 from nhl.progress import bar
 from nhl.rules import standings
-from nhl.rules.eras import FIRST_SEASON, rules_of
+from nhl.rules.eras import rules_of
 from nhl.scoring import baselines
 from nhl.sources.load import stored_games
 from nhl.sources.odds_file import read_odds
@@ -64,7 +64,7 @@ def parse_models(models: ModelChoice | Iterable[ModelChoice]) -> dict[str, Model
 
 
 def history(seasons: list[int], results: str | Path | None) -> pd.DataFrame:
-    return stored_games(range(FIRST_SEASON, seasons[-1] + 1), results)
+    return stored_games(range(table.FIRST_SEASON, seasons[-1] + 1), results)[0]
 
 
 def replay_season(model: Model, games: pd.DataFrame, season: int, seed: int = SEED) -> pd.DataFrame:
@@ -146,7 +146,6 @@ def backtest(
             "margin",
         ]
     )
-    rows.attrs = {"notes": games.attrs["notes"], "games_with_shots": int(scored.home_shots.count())}
     return rows
 
 
