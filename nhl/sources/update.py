@@ -57,7 +57,7 @@ def _trace_clubs(client: Client, stored: StoredSeason, listed: pd.DataFrame) -> 
     stored.moves = {
         code: former.get(number, "")
         for code, number in stored.franchise_ids.items()
-        if before.get(code) != number or number not in former
+        if former.get(number) != code
     }
 
 
