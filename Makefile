@@ -1,86 +1,153 @@
-# Keeps to GNU Make 3.81, which macOS ships. `make help` lists the targets.
-
-ifdef GRAPH
-# The graph of one run. `python -m nhl make` works out which run is meant, removes the receipts
-# (*.done) of steps whose games, settings or code have changed, and calls Make again in its folder.
-STEP = exec "$$NHL_PYTHON" -m nhl step $(basename $@)
-
-ingest.done backtest.done: ; $(STEP)
-fit.done timeline.done: | ingest.done ; $(STEP)
-diagnostics.done games.done playoffs.done: | fit.done ; $(STEP)
-team-%.done: | games.done playoffs.done ; $(STEP)
-report.done: | diagnostics.done games.done playoffs.done ; $(STEP)
-
-else
+# Each rule runs one notebook through papermill. `make help` lists the targets, and `make -n` shows
+# the commands. This file keeps to GNU Make 3.81, which macOS ships.
 
 define HELP
 make season=2023         ingest, fit, diagnostics, games and playoffs; each is also a target
 make timeline            every morning's odds, from preseason on
 make team team=CGY       one club's outlook
-make report              the run as static HTML
+make report              the run as a static site
 make backtest            score the models: seasons=2022-2026 models="dynamic elo" odds=FILE
 make fetch               update a season and the two before it from the NHL's API
 make lab                 open the notebooks in JupyterLab
 make test, lint, bench   in a checkout of the source
-make clean               remove posteriors, figures and reports; never tables or fetched data
+make clean               remove posteriors, figures, reports and scratch; never tables or fetched data
 
 season=2023              or 2022-23, or 20222023; by default the current season
 as_of=2023-01-15         know only the games before that day; or preseason, or playoffs
 model=dynamic            or shootout, pairwise, or the path of your own .py
-params=FILE              YAML of further notebook parameters: priors, draws, chains
-sims=1000000 seed=1917   simulated seasons, and the random seed
-results=FILE             your own CSV or xlsx, laid over the stored games for this run
 offline=1                use no network
 out=DIR                  write this run's folders under DIR
+
+These, or a model of your own, make the run an experiment, with a folder of its own:
+params=FILE              YAML of further notebook parameters: priors, covariates, draws
+sims=1000000 seed=1917   simulated seasons, and the random seed
+results=FILE             your own CSV or xlsx, laid over the stored games for this run
+name=LABEL               what to call the experiment
+publish=1                make it the morning's forecast after all, and move `latest`
 endef
 export HELP
 
-# Variables reach Python through the environment, unexpanded: neither Make nor a shell reads what is
-# in them. An `out` in the environment is ignored, since Nix shells set one.
+# ---- Which run is meant -------------------------------------------------------------------------
+
+MAIN := ingest fit diagnostics games playoffs
+CHORES := help lab test lint bench clean fetch
+GOALS := $(or $(MAKECMDGOALS),all)
+SEASON_GOALS := $(filter-out $(CHORES) backtest,$(GOALS))
+
+# What you typed reaches Python in quotes and unexpanded. Nix shells set `out` and `name`.
 out =
-define pass_on
-export NHL_MAKE_$(1) := $$(value $(1))
-unexport $(1)
-endef
-VARIABLES := season as_of model params sims seed results offline out team seasons models odds
-$(foreach name,$(VARIABLES),$(eval $(call pass_on,$(name))))
+name =
+VARIABLES := season as_of model params sims seed results offline out name publish team \
+	seasons models odds
+TYPED := $(foreach v,$(.VARIABLES),$(if $(filter command line,$(origin $(v))),$(v)))
+unexport $(VARIABLES) $(filter-out NHL_%,$(TYPED))
 MAKEOVERRIDES :=
-GIVEN := $(foreach name,$(.VARIABLES),$(if $(filter command line,$(origin $(name))),$(name)))
-export NHL_MAKE_unknown := $(filter-out $(VARIABLES) PYTHON SHELL NHL_%,$(GIVEN))
+quote = '$(subst ','\'',$(1))'
+GIVEN = $(GOALS) $(foreach v,$(sort $(VARIABLES) $(filter-out PYTHON SHELL NHL_%,$(TYPED))),\
+	$(if $(value $(v)),$(call quote,$(v)=$(value $(v)))))
+SETTINGS = $(foreach v,$(filter NHL_%,$(TYPED)),$(v)=$(call quote,$(value $(v))))
+FLAGS := $(filter-out --%,$(firstword -$(MAKEFLAGS)))
 
 # `python -m nhl init` names its interpreter in local.mk. Otherwise a script finds an environment
 # that has everything, or builds .venv.
 -include local.mk
-export PYTHON
-export NHL_MAKE := $(MAKE)
-set_up = NHL_PYTHON="$${PYTHON:-$$(python3 scripts/environment.py $(1))}" && \
-	export NHL_PYTHON PYTHONPATH="$$PWD$${PYTHONPATH:+:$$PYTHONPATH}"
-python_with = $(set_up) && exec "$$NHL_PYTHON"
+ifeq (,$(PYTHON)$(filter help,$(GOALS)))
+PYTHON := $(shell python3 scripts/environment.py $(if $(filter lab,$(GOALS)),lab) \
+	$(if $(filter test lint,$(GOALS)),dev))
+$(if $(PYTHON),,$(error No Python to run with))
+endif
+PY = $(call quote,$(PYTHON))
 
-RUN_GOALS := all ingest fit diagnostics games playoffs timeline team backtest report fetch clean
-.PHONY: $(RUN_GOALS) run help lab test lint bench
+# `plan` brings the games up to date, and prints the run's folder. For each notebook it leaves a
+# YAML file of parameters there, which it rewrites only when they change, or the games, the
+# notebook's code or a file that it may read. So content decides what is out of date.
+plan = $(or $(shell $(SETTINGS) $(PY) -m nhl plan $(1) $(GIVEN) $(if $(findstring n,$(FLAGS)),dry)),\
+	$(error No run was started))
+SEASON := $(if $(SEASON_GOALS),$(call plan,season),. season)
+BACKTEST := $(if $(filter backtest,$(GOALS)),$(call plan,backtest),. backtest)
+RUN := $(word 1,$(SEASON))/notebooks/rendered/$(word 2,$(SEASON))
+INPUTS := $(word 1,$(SEASON))/data/$(word 2,$(SEASON))/.steps
+TEAM := $(word 3,$(SEASON))
+REPLAY := $(word 1,$(BACKTEST))/notebooks/rendered/$(word 2,$(BACKTEST))
+REPLAY_INPUTS := $(word 1,$(BACKTEST))/data/$(word 2,$(BACKTEST))/.steps
 
-$(RUN_GOALS): run
+# `make fit` asks for the rendered copy of notebooks/NN_fit.ipynb, and so for any other notebook.
+rendered = $(patsubst %_team.ipynb,%_team_$(TEAM).ipynb,$(patsubst notebooks/%,$(RUN)/%,\
+	$(foreach goal,$(1),$(wildcard notebooks/[0-9][0-9]_$(goal).ipynb))))
+WANTED := $(call rendered,$(if $(filter-out ingest fit,$(SEASON_GOALS)),diagnostics) \
+	$(patsubst all,$(MAIN),$(SEASON_GOALS)))
+
+.PHONY: $(CHORES) $(SEASON_GOALS) backtest published
+MAKEFLAGS += -j3
+
+$(or $(SEASON_GOALS),all): published
 	@:
 
-run:
-	@$(call python_with) -m nhl make $(filter $(RUN_GOALS),$(MAKECMDGOALS))
+published: $(WANTED)
+	@$(PY) -m nhl publish $(wordlist 1,2,$(SEASON))
+
+# ---- The notebooks ------------------------------------------------------------------------------
+
+# `step` moves a notebook and its tables into the run only if papermill succeeds.
+PAPERMILL = @$(PY) -m nhl step $@ $^ -- \
+	$(PY) -m papermill --kernel python3 --cwd notebooks --stderr-file - \
+	--no-progress-bar --no-request-save-on-cell-execute
+DRAFT = $(<D)/$(@F)
+
+$(RUN)/01_ingest.ipynb: $(INPUTS)/01_ingest.yaml
+	$(PAPERMILL) notebooks/01_ingest.ipynb $(DRAFT) -f $<
+
+$(RUN)/02_fit.ipynb: $(INPUTS)/02_fit.yaml $(RUN)/01_ingest.ipynb
+	$(PAPERMILL) notebooks/02_fit.ipynb $(DRAFT) -f $<
+
+$(RUN)/03_diagnostics.ipynb: $(INPUTS)/03_diagnostics.yaml $(RUN)/02_fit.ipynb
+	$(PAPERMILL) notebooks/03_diagnostics.ipynb $(DRAFT) -f $<
+
+$(RUN)/04_games.ipynb: $(INPUTS)/04_games.yaml $(RUN)/02_fit.ipynb
+	$(PAPERMILL) notebooks/04_games.ipynb $(DRAFT) -f $<
+
+$(RUN)/05_playoffs.ipynb: $(INPUTS)/05_playoffs.yaml $(RUN)/02_fit.ipynb
+	$(PAPERMILL) notebooks/05_playoffs.ipynb $(DRAFT) -f $<
+
+$(RUN)/06_timeline.ipynb: $(INPUTS)/06_timeline.yaml $(RUN)/02_fit.ipynb
+	$(PAPERMILL) notebooks/06_timeline.ipynb $(DRAFT) -f $<
+
+$(RUN)/07_team_%.ipynb: $(INPUTS)/07_team.yaml $(RUN)/04_games.ipynb $(RUN)/05_playoffs.ipynb
+	$(PAPERMILL) notebooks/07_team.ipynb $(DRAFT) -f $< -r team $*
+
+# The report takes in every other notebook that was asked for, now or earlier.
+$(RUN)/09_report.ipynb: $(INPUTS)/09_report.yaml $(sort $(call rendered,$(MAIN)) \
+		$(filter-out %/09_report.ipynb,$(WANTED) $(wildcard $(RUN)/06_timeline.ipynb $(RUN)/07_team_???.ipynb)))
+	$(PAPERMILL) notebooks/09_report.ipynb $(DRAFT) -f $<
+
+$(REPLAY)/01_ingest.ipynb: $(REPLAY_INPUTS)/01_ingest.yaml
+	$(PAPERMILL) notebooks/01_ingest.ipynb $(DRAFT) -f $<
+
+$(REPLAY)/08_backtest.ipynb: $(REPLAY_INPUTS)/08_backtest.yaml $(REPLAY)/01_ingest.ipynb
+	$(PAPERMILL) notebooks/08_backtest.ipynb $(DRAFT) -f $<
+
+backtest: $(REPLAY)/08_backtest.ipynb
+	@$(PY) -m nhl publish $(BACKTEST)
+
+# ---- Chores -------------------------------------------------------------------------------------
+
+# Beside a run these must come first, and `plan` has then done them.
+clean fetch:
+	@$(if $(filter-out $(CHORES),$(GOALS)),:,$(PY) -m nhl chore $@ $(GIVEN))
 
 help:
 	@echo "$$HELP"
 
 lab:
-	@$(call python_with,lab) -m jupyterlab
+	@PYTHONPATH="$$PWD$${PYTHONPATH:+:$$PYTHONPATH}" $(PY) -m jupyterlab
 
 test:
-	@$(call python_with,dev) -m pytest -n 2 --dist loadgroup
+	@$(PY) -m pytest -n 2 --dist loadgroup
 
 lint:
-	@$(call python_with,dev) -m ruff check .
-	@$(call python_with,dev) -m ruff format --check .
-	@$(call python_with,dev) -m mypy
+	@$(PY) -m ruff check .
+	@$(PY) -m ruff format --check .
+	@$(PY) -m mypy
 
 bench:
-	@$(call python_with) -m bench
-
-endif
+	@$(PY) -m bench

@@ -8,6 +8,7 @@ Each name is imported on first use, so `import nhl` is instant and only fitting 
 """
 
 import importlib
+import sys
 from typing import Any
 
 _HOMES = {
@@ -26,12 +27,24 @@ _HOMES = {
     "forecast.timeline": ["timeline"],
     "scoring.replays": ["backtest"],
     "scoring.metrics": ["score"],
+    "pipeline.notebook": ["Run"],
 }
 __all__ = [name for names in _HOMES.values() for name in names]
 
 
+def _mention_an_old_folder() -> None:
+    """Its notebooks import `plots` first, and would then fail on a name that has moved."""
+    from nhl.errors import UPGRADE
+    from nhl.files import project_root
+
+    makefile = project_root() / "Makefile"
+    if makefile.is_file() and b"-m nhl make" in makefile.read_bytes():
+        print(UPGRADE, file=sys.stderr)
+
+
 def __getattr__(name: str) -> Any:
     if name == "plots":
+        _mention_an_old_folder()
         return importlib.import_module("nhl.plots")
     for module, names in _HOMES.items():
         if name in names:

@@ -1,35 +1,35 @@
 """python -m nhl init DIR    lay out the notebooks and Makefile in DIR, overwriting nothing"""
 
-import gc
-import os
 import signal
-import socket
 import sys
 from pathlib import Path
 
-from nhl.errors import ForecastError
+from nhl.errors import UPGRADE, ForecastError
 
 
 def main(arguments: list[str]) -> None:
-    # Each command imports only what it needs; `make` and `step` are the Makefile's.
+    # Each command imports only what it needs. All but `init` are the Makefile's.
     match arguments:
         case ["init", folder] if not folder.startswith("-"):
             from nhl.pipeline.scaffold import lay_out
 
             lay_out(Path(folder).expanduser())
-        case ["make", *goals]:
-            from nhl.pipeline.forks import importing_ahead
+        case ["plan" | "chore" as command, kind, *words]:
+            from nhl.pipeline import plan
 
-            with importing_ahead():
-                from nhl.pipeline.chain import make
+            (plan.plan if command == "plan" else plan.chore)(kind, words)
+        case ["step", target, inputs, *rest]:
+            from nhl.pipeline.step import run_step
 
-                gc.freeze()  # spares a search of every import for garbage, now and at exit
-                make(goals)
-        case ["step", target]:
-            with socket.socket(socket.AF_UNIX) as run:  # see nhl.pipeline.graph
-                run.connect(os.environ["NHL_RUN_SOCKET"])
-                run.sendall(f"{target}\n".encode())
-                sys.exit(0 if run.recv(4) else 1)
+            split = rest.index("--")
+            run_step(Path(target), Path(inputs), [*map(Path, rest[:split])], rest[split + 1 :])
+        case ["publish", root, name]:
+            from nhl.pipeline.folders import Folders
+            from nhl.pipeline.publish import publish
+
+            publish(Folders(Path(root).resolve(), name))
+        case ["make", *_]:
+            sys.exit(UPGRADE)
         case ["-h" | "--help"]:
             print(__doc__)
         case _:

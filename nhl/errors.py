@@ -3,6 +3,12 @@
 from numbers import Integral
 
 LARGEST_COUNT = 10**10
+UPGRADE = (
+    "This folder's Makefile and notebooks are from an earlier nhl-forecast. Set them aside and lay"
+    " out the new ones; your data stays where it is:\n"
+    "  mkdir old && mv Makefile notebooks/0[1-9]_*.ipynb notebooks/10_*.ipynb old"
+    " && python -m nhl init ."
+)
 
 
 class ForecastError(ValueError):

@@ -54,6 +54,12 @@ def own_columns(games: pd.DataFrame) -> list[str]:
     return [name for name in games if name not in [*COLUMNS, "as_of"]]
 
 
+def with_columns_of(games: pd.DataFrame, other: pd.DataFrame) -> pd.DataFrame:
+    """Adds the columns that only `other` has, by game id."""
+    lacking = [name for name in other if name not in games]
+    return games.join(other.set_index("game_id")[lacking], on="game_id")
+
+
 def to_csv(games: pd.DataFrame) -> str:
     digits = dict.fromkeys(FLAGS + GOALS + SHOTS + EMPTY_NET, "Int64")
     return str(games.astype(digits).to_csv(index=False, lineterminator="\n"))

@@ -1,6 +1,5 @@
-"""A run's folders, and the receipts that say which of its steps are done."""
+"""A run's folders, and the receipts that list what each of its steps wrote."""
 
-import datetime as dt
 import json
 import re
 import shutil
@@ -8,28 +7,33 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import pandas as pd
-
-from nhl.files import digest, write_text
-from nhl.games import table
+from nhl.files import digest, replacing
 
 TREES = ("data", "figures", "notebooks/rendered", "report")
 DATA, FIGURES, RENDERED, REPORT = TREES
+BULKY = ("posterior.nc", "simulation.npz")
+type Json = dict[str, Any]
 
 
-def source_of(games: pd.DataFrame) -> str:
-    """Tells whether two results came from the same games and morning."""
-    return digest(table.fingerprint(games), table.morning_of(games).date)
+def folder_name(text: str) -> str:
+    return re.sub(r"[^A-Za-z0-9_-]+", "_", text)
 
 
-def folder_name(model: str) -> str:
-    return re.sub(r"[^A-Za-z0-9_]+", "_", model)
+def read_json(path: Path) -> Json:
+    """Empty if there is no such file."""
+    try:
+        return dict(json.loads(path.read_bytes()))
+    except FileNotFoundError:
+        return {}
 
 
-def run_name(as_of: object, date: dt.date, model: str) -> str:
-    named = str(as_of).strip().lower()
-    morning = named if as_of and named.isalpha() else f"{date:%Y-%m-%d}"
-    return f"{morning}-{folder_name(model)}"
+def copy(source: Path, target: Path) -> None:
+    """A bulky file is stored once. That is safe, since ours are replaced and never rewritten."""
+    with replacing(target) as draft:
+        try:
+            draft.hardlink_to(source) if source.name in BULKY else shutil.copy(source, draft)
+        except OSError:  # not every disk has links
+            shutil.copy(source, draft)
 
 
 @dataclass(frozen=True)
@@ -45,40 +49,39 @@ class Folders:
     def beside(self, name: str) -> "Folders":
         return Folders(self.root, f"{Path(self.name).parent}/{name}")
 
+    def neighbours(self) -> list["Folders"]:
+        """The season's runs, this one included."""
+        paths = sorted(self[DATA].parent.glob("[!.]*/"))
+        return [self.beside(path.name) for path in paths if path.name not in ("latest", "scratch")]
+
     @property
     def steps(self) -> Path:
-        """Where Make works: its targets are the receipts in here."""
+        """The steps' input files and receipts."""
         return self[DATA] / ".steps"
 
     def workshop(self, step: str) -> "Folders":
         """Where a running step writes. Its files move into the run only if it succeeds."""
         return Folders(self.steps / f"{step}.work", "")
 
-    def receipts(self) -> dict[str, dict[str, Any]]:
-        """By file name: `fit.done`, or `diagnostics.failed` for a step that rendered a failure."""
-        # A name that starts with a dot is one that another step is still writing.
-        paths = sorted([*self.steps.glob("[!.]*.done"), *self.steps.glob("[!.]*.failed")])
-        return {path.name: json.loads(path.read_text(encoding="utf-8")) for path in paths}
+    def receipt(self, step: str) -> Json:
+        return read_json(self.steps / f"{step}.done")
 
-    def files_of(self, receipt: dict[str, Any]) -> list[Path]:
-        return [self[tree] / name for tree, name in receipt["files"]]
+    def receipts(self) -> dict[str, Json]:
+        found = {path.stem: read_json(path) for path in sorted(self.steps.glob("[!.]*.done"))}
+        return {step: receipt for step, receipt in found.items() if receipt}
 
-    def accept(self, step: str, receipt_name: str, key: str) -> None:
-        """Moves a step's files into the run, and then writes its receipt."""
-        workshop = self.workshop(step)
-        facts = workshop.root / "facts.json"
-        files = [(tree, path.name) for tree in TREES for path in sorted(workshop[tree].glob("*"))]
-        for tree, name in files:
-            self[tree].mkdir(parents=True, exist_ok=True)
-            shutil.move(workshop[tree] / name, self[tree] / name)
-        receipt = {
-            "key": key,
-            "files": files,
-            "facts": json.loads(facts.read_text()) if facts.exists() else {},
+    def key(self, step: str, inputs: str, needs: list[str]) -> str:
+        """A digest of all that a step reads: its input file, and the steps before it."""
+        earlier = [self.receipt(need).get("key") for need in needs]
+        return digest(step, (self.steps / inputs).read_bytes(), earlier)
+
+    def is_whole(self, receipt: Json) -> bool:
+        return all((self[tree] / name).exists() for tree, name in receipt["files"])
+
+    def up_to_date(self) -> dict[str, Json]:
+        return {
+            step: receipt
+            for step, receipt in self.receipts().items()
+            if (self.steps / receipt.get("inputs", "none")).exists()
+            and receipt["key"] == self.key(step, receipt["inputs"], receipt["needs"])
         }
-        write_text(self.steps / receipt_name, json.dumps(receipt))
-
-    def withdraw(self, receipt_name: str, receipt: dict[str, Any]) -> None:
-        (self[DATA] / "run.json").unlink(missing_ok=True)
-        for path in [*self.files_of(receipt), self.steps / receipt_name]:
-            path.unlink(missing_ok=True)

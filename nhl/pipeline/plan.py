@@ -1,187 +1,166 @@
-"""Before Make runs a graph: which run is meant, and which of its steps are out of date.
+"""Which run Make's goals and variables mean: a morning, an experiment or a backtest."""
 
-Make compares times, but a result here depends on content: games, settings, notebooks and modules.
-So each step gets a key that digests all it reads, and a receipt with another key is withdrawn.
-"""
-
-from dataclasses import dataclass, field
+import json
+import os
+import re
+import sys
+from contextlib import redirect_stdout, suppress
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
 
-from nhl.errors import ForecastError
-from nhl.files import digest, digest_files
-from nhl.games import clubs, table
+from nhl.errors import ForecastError, quoted
+from nhl.files import digest, digest_files, project_root, write_text
+from nhl.games import calendar, clubs, table
 from nhl.models import get_model
-from nhl.models.base import code_digest
-from nhl.pipeline import settings
-from nhl.pipeline.folders import RENDERED, Folders, run_name, source_of
-from nhl.pipeline.steps import STEPS, kind
-from nhl.sources.load import API_FAILED, load
+from nhl.models.base import BUILT_IN, code_digest
+from nhl.pipeline import publish, settings
+from nhl.pipeline.folders import Folders, Json, folder_name
+from nhl.pipeline.inputs import Notebook, notebooks, write_inputs
+from nhl.progress import say
+from nhl.sources.load import fetch, is_yes, load, load_history
 
 LIBRARIES = ("pymc", "pytensor", "nutpie", "arviz", "numba", "numpy", "pandas", "matplotlib")
+CHOOSE_THE_MORNING = ("season", "as_of", "model", "team")
+# What the notebooks have unless their parameters cells were edited.
+USUAL = {"draws": 2500, "tune": 300, "chains": 2, "seed": 1917, "sims": 1_000_000}
+USUAL_NONE = ("priors", "covariates", "results")
 
 
-@dataclass
-class Plan:
-    folders: Folders
-    goals: list[str]
-    parameters: dict[str, Any]
-    inputs: dict[str, object]  # by step: what it reads besides code, parameters and earlier steps
-    facts: dict[str, Any] = field(default_factory=dict)
-    notes: list[str] = field(default_factory=list)
-    games: str = ""
-    is_running_season: bool = False
-
-    def needs(self, target: str) -> list[str]:
-        """Every step that a target depends on, and then itself."""
-        earlier = (step for need in STEPS[kind(target)].needs for step in self.needs(need))
-        return list(dict.fromkeys([*earlier, target]))
-
-    def parameters_of(self, target: str) -> dict[str, Any]:
-        given = self.parameters | (
-            {"team": target.partition("-")[2]} if kind(target) == "team" else {}
-        )
-        return {name: given[name] for name in STEPS[kind(target)].parameters() if name in given}
-
-    def key(self, target: str, keys: dict[str, str]) -> str:
-        step = STEPS[kind(target)]
-        # `as_of` and file names are only how the games were found; their content is in `inputs`.
-        own = {
-            n: v
-            for n, v in self.parameters_of(target).items()
-            if n not in ("as_of", "results", "model")
-        }
-        earlier = [keys[need] for need in step.needs]
-        return digest(
-            step.code_digest(),
-            sorted(own.items()),
-            self.inputs.get(kind(target)),
-            earlier,
-            self.facts["versions"],
-        )
-
-    def prepare(self) -> dict[str, dict[str, Any]]:
-        """Withdraws what is out of date, and returns the orders of each step to run."""
-        receipts = self.folders.receipts()
-        wanted = list(dict.fromkeys(step for goal in self.goals for step in self.needs(goal)))
-        # A report holds whichever optional notebooks are up to date.
-        extras = [
-            name.removesuffix(".done")
-            for name in receipts
-            if "report" in wanted and name.startswith(("team", "timeline"))
-        ]
-        keys: dict[str, str] = {}
-        stale: list[str] = []
-        for target in sorted({*wanted, *extras}, key=lambda t: (list(STEPS).index(kind(t)), t)):
-            if target == "report":
-                self.inputs["report"] = sorted(
-                    keys[t] for t in keys if t in wanted or t not in stale
-                )
-            keys[target], receipt = self.key(target, keys), receipts.get(f"{target}.done")
-            whole = (
-                receipt
-                and receipt["key"] == keys[target]
-                and all(p.exists() for p in self.folders.files_of(receipt))
-            )
-            if not whole or set(self.needs(target)) & set(stale):
-                stale.append(target)
-        for name, receipt in receipts.items():
-            target = name.rpartition(".")[0]
-            if set(self.needs(target)) & set(stale) or (target == "report" and stale):
-                self.folders.withdraw(name, receipt)
-        todo = [target for target in wanted if target in stale or (target == "report" and stale)]
-        for target in todo:
-            for leftover in self.folders[RENDERED].glob(
-                f"{STEPS[kind(target)].notebook}*.failed.ipynb"
-            ):
-                leftover.unlink()
-        run = {"root": str(self.folders.root), "name": self.folders.name, "games": self.games}
-        return {target: run | {"step": target, "key": keys[target]} for target in todo}
+def run_name(as_of: object, morning: table.Morning, model: str) -> str:
+    named = str(as_of).strip().lower()
+    day = named if named in calendar.NAMED_MORNINGS else f"{morning.date:%Y-%m-%d}"
+    return f"{morning.season}/{day}-{folder_name(model)}"
 
 
-def _versions() -> dict[str, str]:
-    return {library: version(library) for library in LIBRARIES}
+def _typed_into_cells(found: dict[str, Notebook]) -> Json:
+    """A parameter counts the same whether it is given to Make or edited in its notebook."""
+    return {
+        name: value
+        for goal in publish.MAIN
+        for name, value in found[goal].defaults().items()
+        if value and name in (*USUAL, *USUAL_NONE) and value != USUAL.get(name)
+    }
 
 
-def plan_season(goals: list[str]) -> Plan:
-    parameters = settings.parameters()
-    model, as_of = (
-        get_model(parameters.get("model", "dynamic"), parameters.get("priors")),
-        parameters.get("as_of"),
-    )
-    games, known = load(
-        settings.variable("season"), as_of, parameters.get("results"), False, model.seasons_to_load
-    )
-    season, date = table.morning_of(games)
-    teams = list(clubs.alignment(season).index)
+def _season(
+    typed: dict[str, str], parameters: Json, goals: list[str], found: dict[str, Notebook]
+) -> tuple[str, Json, Json]:
+    """The run's name, its facts, and what its steps read."""
+    parameters |= _typed_into_cells(found) | parameters
+    parameters |= {name: parameters.get(name) for name in ("season", "as_of")}
+    model = get_model(parameters.setdefault("model", "dynamic"), parameters.get("priors"))
+    as_of, results = parameters["as_of"], parameters.get("results")
+    offline, covariates = is_yes(typed.get("offline", "")), parameters.get("covariates", ())
+    loaded = load(parameters["season"], as_of, results, offline, model.seasons_to_load, covariates)
+    games, morning = loaded.games, table.morning_of(loaded.games)
+    parameters["season"] = morning.season
     for name in parameters.keys() & {"team", "club", "home", "away"}:
-        parameters[name] = clubs.find(parameters[name], teams)
+        parameters[name] = clubs.find(parameters[name], morning.season)
     if "team" in goals and "team" not in parameters:
         raise ForecastError("Name a club, as in make team team=CGY.")
-    if set(goals) - {"ingest", "timeline"}:
+    if goals != ["ingest"]:
         model.training_games(games)  # too few games are refused before any notebook starts
-    # Odds are never made without the diagnostics, which is the step that stops a bad fit.
-    goals = ["diagnostics"] * bool(set(goals) - {"ingest", "fit", "timeline"}) + goals
-    goals = [f"team-{parameters['team']}" if goal == "team" else goal for goal in goals]
-    source, later = (
-        source_of(games),
-        known.attrs["finished"] and table.fingerprint(known),
-    )
-    inputs: dict[str, object] = {
-        "ingest": (
-            source,
-            [note for note in games.attrs["notes"] if API_FAILED not in note],
-            games.attrs.get("playoff_dates"),
-            parameters.get("results"),
-            clubs.alignment(season).to_csv(),
-        ),
-        "fit": (code_digest(model), repr(model)),
-        "playoffs": later,
-        "timeline": (code_digest(model), bool(as_of) or later),
-    }
-    played = table.played(games[games.season == season])
+    given = {name: value for name, value in parameters.items() if name not in CHOOSE_THE_MORNING}
+    if model.name not in BUILT_IN:
+        given["model"] = parameters["model"]
+    is_published = is_yes(typed.get("publish", ""))
+    if is_published and "name" in typed:
+        raise ForecastError("name= is for an experiment, and publish=1 makes a morning; drop one.")
+    is_morning = is_published or not (given or "name" in typed)
+    name = run_name(as_of, morning, model.name)
+    if not is_morning:
+        name += f"-{folder_name(typed.get('name') or 'experiment-' + digest(sorted(given.items()))[:6])}"
     facts = {
-        "season": season,
-        "as_of": f"{date:%Y-%m-%d}",
+        "season": morning.season,
+        "as_of": f"{morning.date:%Y-%m-%d}",
         "model": model.name,
-        "games_played": len(played),
+        "morning": is_morning,
+        "given": given,
+        "games_played": len(table.played(games[games.season == morning.season])),
+        "own_results": bool(results),
+        "stale": loaded.is_stale,
+        "notes": loaded.notes,
+        "moves_latest": is_published or (is_morning and model.name == "dynamic"),
+        "current_season": morning.season >= calendar.current_season(),
+        "games": table.fingerprint(games[table.COLUMNS]),
     }
-    facts |= {"own_results": "results" in parameters}
-    facts |= {"stale": games.attrs["stale"], "notes": games.attrs["notes"], "versions": _versions()}
-    folders = Folders(settings.out_folder(), f"{season}/{run_name(as_of, date, model.name)}")
-    parameters |= {"season": season, "as_of": as_of, "model": parameters.get("model", "dynamic")}
-    goals = sorted(set(goals), key=lambda goal: list(STEPS).index(kind(goal)))
-    return Plan(
-        folders,
-        goals,
-        parameters,
-        inputs,
-        facts,
-        games.attrs["notes"],
-        source,
-        not known.attrs["finished"],
-    )
+    later = loaded.is_finished and table.fingerprint(loaded.known)
+    alignment = clubs.alignment(morning.season).to_csv()
+    reads = {"all": (table.fingerprint(games), morning, loaded.notes, alignment)}
+    reads |= {"fit": code_digest(model), "playoffs": later, "timeline": later}
+    return name, facts, reads
 
 
-def plan_backtest() -> Plan:
+def _backtest(typed: dict[str, str], parameters: Json) -> tuple[str, Json, Json]:
     from nhl.scoring import replays  # slow to import, and no other plan needs it
     from nhl.sources.odds_file import read_odds
 
-    parameters = settings.parameters()
+    if parameters.get("priors"):
+        raise ForecastError(
+            "make backtest does not read priors; set them in a subclass, and use models=FILE.py."
+        )
     seasons = replays.parse_seasons(parameters.get("seasons", replays.SEASONS))
     models = replays.parse_models(parameters.get("models", replays.MODELS))
-    games, files = replays.history(seasons, parameters.get("results")), []
-    if parameters.get("odds"):
-        read_odds(parameters["odds"])  # a bad file is refused before any notebook starts
-        files.append(Path(parameters["odds"]).expanduser())
-    inputs = (
-        table.fingerprint(games),
-        digest_files(files),
-        [code_digest(m) for m in models.values() if m],
-    )
-    facts = {"seasons": seasons, "models": list(models), "versions": _versions()}
-    folders = Folders(settings.out_folder(), f"backtest/{replays.name_seasons(seasons)}")
-    return Plan(
-        folders, ["backtest"], parameters, {"backtest": inputs}, facts, games.attrs["notes"]
-    )
+    loaded = load_history(seasons[-1], parameters.get("results"), parameters.get("covariates", ()))
+    odds = [Path(parameters["odds"]).expanduser()] if parameters.get("odds") else []
+    notes = loaded.notes + [read_odds(path, loaded.known)[1] for path in odds]
+    facts = {"seasons": seasons, "models": list(models), "given": dict(parameters), "notes": notes}
+    facts["games"] = table.fingerprint(loaded.games[table.COLUMNS])
+    parameters |= {"season": seasons[-1], "as_of": None, "history": True}
+    code = [code_digest(model) for model in models.values() if model]
+    reads = {"all": table.fingerprint(loaded.games), "backtest": (digest_files(odds), code)}
+    label = f"-{folder_name(typed['name'])}" if "name" in typed else ""
+    return f"backtest/{replays.name_seasons(seasons)}{label}", facts, reads
+
+
+def _root(typed: dict[str, str]) -> Path:
+    return (project_root() / Path(typed.get("out", "")).expanduser()).resolve()
+
+
+def _fit_for_make(root: Path) -> str:
+    """Make cannot spell a path with spaces or colons, so it gets a link to one."""
+    root.mkdir(parents=True, exist_ok=True)
+    if not re.fullmatch(r"[\w./-]+", spelled := os.path.relpath(root)):
+        link = Path("data", ".out", digest(root))
+        link.parent.mkdir(parents=True, exist_ok=True)
+        with suppress(FileExistsError):
+            link.symlink_to(root)
+        return str(link)
+    return spelled
+
+
+def chore(name: str, words: list[str]) -> None:
+    typed = settings.variables(words)
+    if name == "clean":
+        publish.clean(_root(typed))
+    else:
+        fetch(typed.get("season"), offline=is_yes(typed.get("offline", "")))
+
+
+def plan(kind: str, words: list[str]) -> None:
+    """Writes the input files of a "season" or a "backtest", and prints where it is for Make."""
+    typed, found = settings.variables(words), notebooks()
+    goals = [word for word in words if "=" not in word and word != "dry"]
+    for goal in [*publish.MAIN, *goals]:
+        if goal not in (*found, "all", "clean", "fetch", "help", "lab", "test", "lint", "bench"):
+            raise ForecastError(f"There is no notebook for {quoted(goal)}; see make help.")
+    for name in "clean", "fetch":
+        if name in goals and "dry" not in words:
+            chore(name, words)
+    declared = {name for notebook in found.values() for name in notebook.defaults()}
+    parameters = settings.parameters(typed, declared)
+    with redirect_stdout(sys.stderr):  # a user's model may print
+        if kind == "season":
+            parameters = {n: v for n, v in parameters.items() if n not in settings.BACKTEST_ONLY}
+            name, facts, reads = _season(typed, parameters, goals, found)
+        else:
+            name, facts, reads = _backtest(typed, parameters)
+    run, team = Folders(_root(typed), name), parameters.pop("team", "")
+    facts["versions"] = {library: version(library) for library in LIBRARIES}
+    reads["all"] = reads["all"], facts["versions"]
+    reads["report"] = facts, publish.earlier_morning(run, facts)
+    write_text(run.steps / "plan.json", json.dumps(facts, default=str))
+    write_inputs(run, parameters, reads)
+    for note in facts["notes"]:
+        say(note)
+    print(_fit_for_make(run.root), name, team)

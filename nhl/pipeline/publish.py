@@ -1,4 +1,4 @@
-"""After a successful graph: `run.json`, the `latest` folders, and clearing up."""
+"""After a run's notebooks: `run.json`, `changes.csv`, the `latest` folders, and clearing up."""
 
 import json
 import os
@@ -6,119 +6,152 @@ import shutil
 from pathlib import Path
 
 import pandas as pd
-from filelock import FileLock, Timeout
+from filelock import FileLock
 
 from nhl.files import digest, write_text
-from nhl.games import calendar
-from nhl.pipeline.folders import DATA, FIGURES, RENDERED, REPORT, TREES, Folders
-from nhl.pipeline.plan import Plan
-from nhl.pipeline.steps import MAIN_STEPS
+from nhl.games import calendar, clock
+from nhl.pipeline.folders import (
+    BULKY,
+    DATA,
+    FIGURES,
+    RENDERED,
+    REPORT,
+    TREES,
+    Folders,
+    Json,
+    copy,
+    read_json,
+)
 
+MAIN = ("ingest", "fit", "diagnostics", "games", "playoffs")
 POSTERIORS_KEPT = 3
 
 
-def run_lock(folders: Folders) -> FileLock:
-    folders.steps.mkdir(parents=True, exist_ok=True)
-    return FileLock(folders.steps / "lock")
-
-
-def _replace_folder(source: Path, target: Path) -> None:
-    """A copy rather than a link, so that it stays whole while its run is being redone."""
-    new, old = target.with_name(".latest.new"), target.with_name(".latest.old")
-    for leftover in new, old:
-        shutil.rmtree(leftover, ignore_errors=True)
-    shutil.copytree(source, new, ignore=shutil.ignore_patterns(".*", "*.failed.ipynb"))
-    if target.exists():
-        target.rename(old)
-    new.rename(target)
-    shutil.rmtree(old, ignore_errors=True)
-
-
-def _move_latest(folders: Folders, receipts: dict[str, dict[str, object]]) -> None:
-    latest, contents = (
-        folders.beside("latest"),
-        digest(folders.name, receipts, (folders[DATA] / "run.json").read_text()),
+def _mornings(run: Folders, facts: Json) -> list[tuple[Folders, Json]]:
+    """The season's finished mornings of the same model, in order."""
+    found = [(other, read_json(other[DATA] / "run.json")) for other in run.neighbours()]
+    return sorted(
+        (
+            (other, its)
+            for other, its in found
+            if its.get("model") == facts.get("model") and (other[DATA] / "team_odds.csv").exists()
+            # Before there were experiments, a user's results file was all that marked one.
+            if its.get("morning", its.get("own_results") == facts.get("own_results"))
+        ),
+        key=lambda morning: morning[1]["as_of"],
     )
+
+
+def earlier_morning(run: Folders, facts: Json) -> tuple[Folders, Json] | None:
+    earlier = [one for one in _mornings(run, facts) if one[1]["as_of"] < facts["as_of"]]
+    return earlier[-1] if earlier and facts["morning"] else None
+
+
+def changes(run: Folders, facts: Json) -> pd.DataFrame:
+    """How each club's odds moved since the last earlier morning, biggest first."""
+    before, then = earlier_morning(run, facts) or (run, facts)
+    now, old = (
+        pd.read_csv(one[DATA] / "team_odds.csv", index_col="team")[["points", "playoffs", "cup"]]
+        for one in (run, before)
+    )
+    moves = (now - old).dropna()
+    if all(facts.get(name) == then.get(name) for name in ("games_played", "given", "lineups")):
+        moves[:] = 0.0  # nothing was learned, so any difference is Monte Carlo noise
+    order = (moves.playoffs.abs() + moves.cup.abs()).sort_values(ascending=False).index
+    return moves.loc[order[:0] if before == run else order].assign(since=then["as_of"])
+
+
+def _is_a_step_back(facts: Json, latest: Json) -> bool:
+    def progress(of: Json) -> tuple[str, int]:
+        return min(of["as_of"], f"{clock.today():%Y-%m-%d}"), of["games_played"]
+
+    return bool(facts["current_season"] and latest and progress(facts) < progress(latest))
+
+
+def _move_latest(run: Folders, receipts: dict[str, Json]) -> None:
+    """Copies rather than a link, so that `latest` stays whole while its run is being redone."""
+    latest, new, old = map(run.beside, ("latest", ".latest.new", ".latest.old"))
+    files = [(DATA, "run.json"), (DATA, "changes.csv")]
+    files += [(tree, name) for receipt in receipts.values() for tree, name in receipt["files"]]
+    contents = digest([(name, (run[tree] / name).stat().st_mtime_ns) for tree, name in files])
     marker = latest[DATA].with_name(".latest")
-    trees = [tree for tree in TREES if tree != REPORT or "report.done" in receipts]
-    with FileLock(marker.with_name(".latest.lock")):
-        if not (
-            marker.exists()
-            and marker.read_text() == contents
-            and all(latest[tree].exists() for tree in trees)
-        ):
-            marker.unlink(missing_ok=True)
-            for tree in trees:
-                _replace_folder(folders[tree], latest[tree])
-            write_text(marker, contents)
+    if marker.exists() and marker.read_text() == contents and latest.is_whole({"files": files}):
+        return
+    for tree in TREES:
+        for leftover in new[tree], old[tree]:
+            shutil.rmtree(leftover, ignore_errors=True)
+    for tree, name in files:
+        copy(run[tree] / name, new[tree] / name)
+    for tree in {tree for tree, _ in files}:
+        if latest[tree].exists():
+            latest[tree].rename(old[tree])
+        new[tree].rename(latest[tree])
+        shutil.rmtree(old[tree], ignore_errors=True)
+    write_text(marker, contents)
 
 
-def prune(folders: Folders) -> None:
-    """A posterior is large, and a running season makes one every day."""
-    dated = sorted(folders[DATA].parent.glob("[0-9]*/posterior.nc"))
-    kept = sorted({path.parent.name[:10] for path in dated})[-POSTERIORS_KEPT:]
-    for path in dated:
-        if path.parent.name[:10] not in kept and path.parent != folders[DATA]:
-            try:
-                with run_lock(folders.beside(path.parent.name)).acquire(timeout=0):
-                    path.unlink(missing_ok=True)
-            except Timeout:
-                continue
-
-
-def _is_a_look_back(plan: Plan) -> bool:
-    """In a running season, an earlier morning must not take the place of the latest odds."""
-    path = plan.folders.beside("latest")[DATA] / "run.json"
-    if not (plan.is_running_season and plan.parameters["as_of"] and path.exists()):
-        return False
-    return bool(plan.facts["as_of"] < json.loads(path.read_text(encoding="utf-8"))["as_of"])
-
-
-def publish(plan: Plan) -> None:
-    folders, receipts = plan.folders, plan.folders.receipts()
-    facts = plan.facts | {
-        name: fact for receipt in receipts.values() for name, fact in receipt["facts"].items()
-    }
-    facts.pop("problems", None)
-    path, text = folders[DATA] / "run.json", json.dumps(facts, indent=2) + "\n"
+def _write_if_changed(path: Path, text: str) -> None:
     if not path.exists() or path.read_text(encoding="utf-8") != text:
         write_text(path, text)
-    if all(f"{step}.done" in receipts for step in MAIN_STEPS) and not _is_a_look_back(plan):
-        _move_latest(folders, receipts)
-        if plan.is_running_season:
-            prune(folders)
 
 
-def summary(plan: Plan, did_something: bool) -> str:
-    folders, lines = plan.folders, []
-    if any(goal in ("playoffs", "report") for goal in plan.goals):
-        facts = json.loads((folders[DATA] / "run.json").read_text(encoding="utf-8"))
-        favourites = pd.read_csv(folders[DATA] / "team_odds.csv").query("cup > 0").head(5)
+def _summary(run: Folders, facts: Json, has_odds: bool) -> list[str]:
+    lines = []
+    if has_odds:
+        favourites = pd.read_csv(run[DATA] / "team_odds.csv").query("cup > 0").head(5)
         odds = ", ".join(f"{club.team} {club.cup:.1%}" for club in favourites.itertuples())
         had = "results and shots" if facts.get("has_shots") else "results only, no shots"
+        had += ", line-ups" * bool(facts.get("lineups")) + "; ROUGH" * bool(facts.get("rough"))
+        day = calendar.long_date(pd.Timestamp(facts["as_of"]))
+        lines.append(f"Cup odds as of {day} ({had}): {odds}")
+    places = {"Notebooks": run[RENDERED], "Tables": run[DATA], "Figures": run[FIGURES]}
+    for name, path in (places | {"Report": run[REPORT] / "index.html"}).items():
+        shown = os.path.relpath(path) if path.is_relative_to(Path.cwd()) else path
+        lines += [f"{name + ':':<11}{shown}"] * path.exists()
+    lines += facts["notes"][:1] * facts.get("stale", False)
+    if not facts.get("morning", True):
         lines.append(
-            f"Cup odds as of {calendar.long_date(pd.Timestamp(facts['as_of']))} ({had}): {odds}"
+            f"This is an experiment ({', '.join(facts['given']) or 'named'}), so the morning and"
+            " `latest` are as they were. Add publish=1 to make it the morning's forecast."
         )
-    places = {"Notebooks": folders[RENDERED], "Tables": folders[DATA], "Figures": folders[FIGURES]}
-    places |= {"Report": folders[REPORT] / "index.html"} if "report" in plan.goals else {}
-    here = Path.cwd()
-    lines += [
-        f"{name + ':':<11}{os.path.relpath(path) if path.is_relative_to(here) else path}"
-        for name, path in places.items()
-    ]
-    return "\n".join(["Everything was up to date."] * (not did_something) + lines)
+    return lines
+
+
+def publish(run: Folders) -> None:
+    with FileLock(run[DATA].with_name(".latest.lock")):
+        receipts, facts = run.up_to_date(), read_json(run.steps / "plan.json")
+        for receipt in receipts.values():
+            facts |= receipt["facts"]
+        _write_if_changed(run[DATA] / "run.json", json.dumps(facts, indent=2) + "\n")
+        done, latest = {step[3:] for step in receipts}, run.beside("latest")[DATA]
+        if "playoffs" in done:
+            shown = read_json(latest / "run.json")
+            # This morning may have been made after the one that follows it.
+            following = [one for one in _mornings(run, facts) if one[1]["as_of"] > facts["as_of"]]
+            for one, its in [(run, facts), *following[:1]]:
+                moves = changes(one, {"morning": True} | its).to_csv()
+                for folder in [one[DATA], *[latest] * (its == shown)]:
+                    _write_if_changed(folder / "changes.csv", moves)
+            if done >= {*MAIN} and facts["moves_latest"] and not facts.get("rough"):
+                if _is_a_step_back(facts, shown):
+                    print(f"`latest` stays at {shown['as_of']}, which knows more games.")
+                else:
+                    _move_latest(run, receipts)
+            if facts["morning"] and facts["current_season"]:
+                for old, _ in _mornings(run, facts)[:-POSTERIORS_KEPT]:
+                    if old != run:
+                        (old[DATA] / "posterior.nc").unlink(missing_ok=True)
+    print("\n".join(_summary(run, facts, "playoffs" in done)))
 
 
 def clean(root: Path) -> None:
-    """Removes the bulky things that Make made and can make again. Tables and notebooks stay."""
+    """Removes the bulky things that can be made again. Runs' tables and notebooks stay."""
     for steps in (root / DATA).glob("*/*/.steps"):
-        folders = Folders(root, str(steps.parent.relative_to(root / DATA)))
-        with run_lock(folders):
-            for receipt in folders.receipts().values():
-                for (tree, _), path in zip(
-                    receipt["files"], folders.files_of(receipt), strict=True
-                ):
-                    if tree in (FIGURES, REPORT) or path.suffix in (".nc", ".npz"):
-                        path.unlink(missing_ok=True)
-    for cache in (root / DATA).glob("*/.timeline"):
-        shutil.rmtree(cache)
+        run = Folders(root, str(steps.parent.relative_to(root / DATA)))
+        for receipt in run.receipts().values():
+            for tree, name in receipt["files"]:
+                if tree in (FIGURES, REPORT) or name in BULKY:
+                    (run[tree] / name).unlink(missing_ok=True)
+    for pattern in f"{DATA}/*/.timeline", f"{DATA}/*/scratch", f"{FIGURES}/*/scratch":
+        for folder in root.glob(pattern):
+            shutil.rmtree(folder)

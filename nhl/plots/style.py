@@ -1,6 +1,7 @@
 """What every figure shares: its look, its title and date, and direct labels."""
 
 import functools
+import io
 import textwrap
 from collections.abc import Callable, Mapping
 from typing import Any, cast
@@ -8,6 +9,7 @@ from typing import Any, cast
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
+from IPython.display import Image, display
 from matplotlib.axes import Axes
 from matplotlib.colors import to_hex, to_rgb
 
@@ -47,6 +49,31 @@ def styled[Plot: Callable[..., Any]](plot: Plot) -> Plot:
             return plot(*args, **options)
 
     return cast(Plot, in_style)
+
+
+def use() -> None:
+    """Gives every later figure our look."""
+    plt.rcParams.update(STYLE)
+
+
+def picture(drawn: Any, caption: str, date: pd.Timestamp | None, is_stale: bool) -> bytes:
+    """Signs and dates a figure, draws it once, and displays it. `drawn` is any part of it."""
+    part = drawn.viz["figure"].item() if hasattr(drawn, "viz") else np.ravel([drawn])[0]  # ArviZ
+    figure, png = part.figure.get_figure(root=True), io.BytesIO()
+    titles = [ax.get_title("left") or ax.get_title() for ax in figure.axes]
+    is_dated = any("As of" in text.get_text().replace("\n", " ") for ax in figure.axes for text in ax.texts)
+    words = ["nhl-forecast", caption, "not today's odds" * is_stale]
+    words += [f"as of {calendar.long_date(date)}"] if date and not is_dated else []
+    footer = " \N{MIDDLE DOT} ".join(filter(None, words))
+    figure.supxlabel(footer, x=0.99, ha="right", fontsize=8, color=ORANGE if is_stale else GREY)
+    if layout := figure.get_layout_engine():  # left to `savefig`, it would draw twice
+        layout.execute(figure)
+        with plt.rc_context({"figure.constrained_layout.use": False}):
+            figure.set_layout_engine(None)
+    figure.savefig(png, format="png", metadata={"Software": None})
+    plt.close(figure)
+    display(Image(png.getvalue(), alt=figure.get_suptitle() or "; ".join(filter(None, titles))))
+    return png.getvalue()
 
 
 def axes(ax: Axes | None, height: float = 3.6, width: float = WIDTH) -> Axes:

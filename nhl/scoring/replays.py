@@ -13,13 +13,14 @@ from nhl.forecast.refits import SEASON_DRAWS, SEASON_SIMS, posteriors
 from nhl.forecast.seasons import play_out
 from nhl.games import calendar, table
 from nhl.games.table import Morning
+from nhl.games.vetting import vetted
 from nhl.models import Model, ModelChoice, get_model
 from nhl.models.base import BASELINES, BUILT_IN, SEED, prepare
-from nhl.progress import bar
+from nhl.progress import bar, say
 from nhl.rules import standings
 from nhl.rules.eras import rules_of
 from nhl.scoring import baselines
-from nhl.sources.load import stored_games
+from nhl.sources.load import load_history
 from nhl.sources.odds_file import read_odds
 
 MODELS = (*BUILT_IN, *BASELINES)
@@ -63,8 +64,14 @@ def parse_models(models: ModelChoice | Iterable[ModelChoice]) -> dict[str, Model
     return chosen
 
 
-def history(seasons: list[int], results: str | Path | None) -> pd.DataFrame:
-    return stored_games(range(table.FIRST_SEASON, seasons[-1] + 1), results)[0]
+def _history(
+    seasons: list[int], games: pd.DataFrame | None, results: str | Path | None
+) -> pd.DataFrame:
+    if games is None:
+        return load_history(seasons[-1], results).games
+    if results:
+        raise ForecastError("Give games= or results=, not both.")
+    return vetted(games)
 
 
 def replay_season(model: Model, games: pd.DataFrame, season: int, seed: int = SEED) -> pd.DataFrame:
@@ -89,6 +96,7 @@ def backtest(
     seasons: Seasons = SEASONS,
     models: ModelChoice | Iterable[ModelChoice] = MODELS,
     *,
+    games: pd.DataFrame | None = None,
     results: str | Path | None = None,
     odds: str | Path | None = None,
     seed: int = SEED,
@@ -99,7 +107,10 @@ def backtest(
     which join as further models on the games that they cover.
     """
     years, chosen = parse_seasons(seasons), parse_models(models)
-    outside, games = read_odds(odds) if odds else pd.DataFrame(), history(years, results)
+    games = _history(years, games, results)
+    outside, note = read_odds(odds, games) if odds else (pd.DataFrame(), "")
+    if note:
+        say(note)
     scored = table.played(games[games.season.isin(years) & (games.game_type == "R")]).set_index(
         "game_id"
     )
@@ -153,6 +164,7 @@ def season_forecasts(
     seasons: Seasons = SEASONS,
     model: ModelChoice = "dynamic",
     *,
+    games: pd.DataFrame | None = None,
     results: str | Path | None = None,
     seed: int = SEED,
 ) -> pd.DataFrame:
@@ -162,7 +174,7 @@ def season_forecasts(
     the first of the two.
     """
     years, fitted = parse_seasons(seasons), get_model(model)
-    games, rows = history(years, results), []
+    games, rows = _history(years, games, results), []
     for season in bar("Seasons projected", years):
         window = games[games.season.between(season - fitted.earlier_seasons, season)]
         if rules_of(season).final_table_by_percentage or not standings.games_left(window).empty:

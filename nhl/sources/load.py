@@ -63,9 +63,9 @@ def _update(seasons: range, *, on_request: bool) -> None:
                 update.update_shots(client, stored.season, fill_holes=on_request)
 
 
-def fetch(season: calendar.Season = None, earlier: int = EARLIER_SEASONS) -> None:
+def fetch(season: calendar.Season = None, earlier: int = EARLIER_SEASONS, *, offline: bool = False) -> None:
     """Brings a season and those before it up to date from the NHL's API, with their shots."""
-    if is_offline():
+    if is_offline(offline):
         raise ForecastError("Cannot fetch while offline; drop offline=1 or NHL_OFFLINE.")
     seasons = seasons_up_to(calendar.parse_season(season), earlier)
     try:
@@ -182,6 +182,16 @@ def load(
         since = calendar.long_date(date)
         notes.insert(0, f"These are not today's odds: results from {since} on are missing.")
     return Loaded(games, known, notes, is_finished, is_stale)
+
+
+def load_history(
+    last: calendar.Season, results: str | Path | None = None, columns: Sequence[str] = ()
+) -> Loaded:
+    """Every stored season up to the end of the `last`, as a backtest reads them."""
+    last = calendar.parse_season(last)
+    known, notes = stored_games(range(table.FIRST_SEASON, last + 1), results, columns)
+    games = table.cut(known, last, table.played(known).date.max() + table.DAY)
+    return Loaded(games, known, notes, is_finished=False, is_stale=False)
 
 
 def load_games(

@@ -9,8 +9,6 @@ from latex2mathml.converter import convert
 from nbconvert import HTMLExporter
 from nbconvert.filters.markdown_mistune import IPythonRenderer, MarkdownWithMath
 
-from nhl.pipeline.folders import DATA, FIGURES, RENDERED, Folders
-
 TEMPLATE = Path(__file__).with_name("page.html.j2")
 
 
@@ -35,22 +33,9 @@ def _page_name(notebook: Path) -> str:
     return words[-1] if words[0] == "team" else " ".join(words).capitalize()
 
 
-def write_report(folders: Folders, front_page: Path, report: Path) -> None:
-    """Takes only files that have a receipt, so nothing out of date or foreign is published."""
-    files = [
-        (tree, folders[tree] / name)
-        for receipt in folders.receipts().values()
-        for tree, name in receipt["files"]
-    ]
-    notebooks = sorted(path for tree, path in files if tree == RENDERED)
-    downloads = sorted(
-        p
-        for tree, p in files
-        if (tree == DATA and p.suffix == ".csv") or (tree, p.name) == (FIGURES, "odds.png")
-    )
-    pages = {"index.html": ("Front page", front_page)} | {
-        f"{p.stem}.html": (_page_name(p), p) for p in notebooks
-    }
+def write_report(notebooks: list[Path], downloads: list[Path], report: Path) -> None:
+    pages = {f"{p.stem}.html": (_page_name(p), p) for p in notebooks}
+    pages = {"index.html": ("Front page", pages["05_playoffs.html"][1])} | pages
     report.mkdir(parents=True, exist_ok=True)
     for path in downloads:
         shutil.copy(path, report)

@@ -1,17 +1,37 @@
 """The notebooks' computed sentences, and their choices of what to show."""
 
+import html
+import json
+import re
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from IPython.display import Markdown
 
 from nhl.forecast.simulation import CHANCES, ROUNDS, Simulation
 from nhl.games import clubs, table
+from nhl.models import get_model
 from nhl.plots.tables import percent
 from nhl.rules import standings
 
 EXITS = ["missed", "lost round 1", "lost round 2", "lost round 3", "lost the Final", "won the Cup"]
 STAR_GOALS = 0.3  # of differential a game
+
+
+def prose(text: str) -> Markdown:
+    """A computed sentence. Only **bold** and `code` are markup in it."""
+    escaped = html.escape(text, quote=False)
+    return Markdown(re.sub(r"([\[\]$\\])", lambda mark: f"&#{ord(mark[0])};", escaped))
+
+
+def which_fit(idata: Any, by_hand: bool) -> str:
+    """Where a fit comes from, and how it differs from the default."""
+    model = get_model(idata.attrs["model"])
+    priors = json.loads(idata.attrs["priors"])
+    changed = [f"`{n}` = {v}" for n, v in priors.items() if v != model.defaults.get(n)]
+    how = f"**with {', '.join(changed)}**" if changed else "at its defaults"
+    return f"The fit is {'the latest made by hand' if by_hand else 'Make’s'}: `{model.name}`, {how}."
 
 
 def ordinal(number: int) -> str:
@@ -34,10 +54,10 @@ def what_was_fitted(idata: Any) -> str:
 
 
 def featured_game(
-    odds: pd.DataFrame, best: pd.Index, home: str | None, away: str | None
+    odds: pd.DataFrame, best: pd.Index, season: int, home: str | None, away: str | None
 ) -> tuple[str, str]:
     """The clubs asked for; for any that is not, those of the next game, or else the best."""
-    asked = [name and clubs.find(name, best) for name in (home, away)]
+    asked = [name and clubs.find(name, season) for name in (home, away)]
     others = (
         team
         for team in [*odds[["home", "away"]].head(1).to_numpy().ravel(), *best]
@@ -46,14 +66,14 @@ def featured_game(
     return asked[0] or next(others), asked[1] or next(others)
 
 
-def favourites(odds: pd.DataFrame, settled: pd.DataFrame) -> str:
+def favourites(odds: pd.DataFrame, settled: pd.DataFrame, season: int) -> str:
     first, second = odds.index[:2]
     if settled.cup[first] == 1:
-        return f"The **{clubs.name(first)}** have won the Cup."
+        return f"The **{clubs.name(first, season)}** have won the Cup."
     return (
-        f"The **{clubs.name(first)}** are the likeliest champions,"
+        f"The **{clubs.name(first, season)}** are the likeliest champions,"
         f" at **{percent(odds.cup[first])}**,"
-        f" ahead of the {clubs.name(second)} at {percent(odds.cup[second])}."
+        f" ahead of the {clubs.name(second, season)} at {percent(odds.cup[second])}."
     )
 
 
@@ -121,11 +141,11 @@ def rounds_so_far(
 
 
 def club_standing(games: pd.DataFrame, team: str) -> str:
-    row = standings.standings(games).loc[team]
+    row, name = standings.standings(games).loc[team], clubs.name(team, games.season.max())
     if not row.gp:
-        return f"The **{clubs.name(team)}** have yet to play this season."
+        return f"The **{name}** have yet to play this season."
     return (
-        f"The **{clubs.name(team)}** are {row.w}-{row.l}-{row.otl}, with {_points(row.pts)}:"
+        f"The **{name}** are {row.w}-{row.l}-{row.otl}, with {_points(row.pts)}:"
         f" {ordinal(row.division_rank)} in the {row.division}"
         f" and {ordinal(row.league_rank)} in the league."
     )
