@@ -1,7 +1,8 @@
-"""The cells of a user's file as values, with complaints that name the file and the row."""
+"""The wanted columns of a user's file, with complaints that name the file and the row."""
 
+import itertools
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -10,9 +11,15 @@ import numpy as np
 import pandas as pd
 
 from nhl.errors import ForecastError, quoted
-from nhl.sources.sheets import read_sheet
+from nhl.sources import sheets
 
-BLANKS = ("", "na", "n/a", "#n/a", "nan", "null", "none", "-")
+HEADER_WITHIN = 100  # rows
+MOST_COLUMNS = 1_000
+BLANKS = ("", "na", "n/a", "#n/a", "nan", "null", "none", "-", "--", "\N{EN DASH}", "\N{EM DASH}")
+TRUTHS = dict.fromkeys(["1", "1.0", "true", "t", "yes", "y"], 1.0)
+TRUTHS |= dict.fromkeys(["0", "0.0", "false", "f", "no", "n"], 0.0)
+_WHOLE_GAME = r"(\d{10}|\d+[-/.]\d+[-/.]\d+)[,;|\s].*\d"
+type Rename = Callable[[list[str]], list[str]]
 
 
 @contextmanager
@@ -25,6 +32,21 @@ def naming(path: Path) -> Iterator[None]:
         raise ForecastError(f"Cannot use {quoted(path.name)}: {sentence}") from None
 
 
+def refuse(rows: pd.Series, cause: str) -> None:
+    """Names the first of the rows that are true, if there is one."""
+    if rows.any():
+        raise ForecastError(f"row {rows.idxmax()}: {cause}")
+
+
+def column(cells: pd.DataFrame, name: str) -> pd.Series:
+    """Blank if the file lacks it."""
+    return cells[name] if name in cells else pd.Series("", index=cells.index, dtype="str")
+
+
+def is_blank(cells: pd.Series) -> pd.Series:
+    return cells.str.lower().isin(BLANKS)
+
+
 def convert(cells: pd.Series, read: Callable[[Any], Any], what: str) -> pd.Series:
     """Reads each distinct cell once. Blank ones become NaN, and a bad one names its row."""
     values = {}
@@ -33,7 +55,7 @@ def convert(cells: pd.Series, read: Callable[[Any], Any], what: str) -> pd.Serie
             values[cell] = np.nan if str(cell).lower() in BLANKS else read(cell)
         except ForecastError as error:
             raise ForecastError(f"row {row}: {error}") from None
-        except (ValueError, KeyError, OverflowError):
+        except (ValueError, LookupError, ArithmeticError):
             raise ForecastError(f"row {row}: {quoted(cell)} is not {what}") from None
     return cells.map(values)
 
@@ -45,32 +67,72 @@ def number(cell: str) -> float:
     return value
 
 
+def truth(cell: str) -> float:
+    return TRUTHS[cell.lower()]
+
+
 def game_id(cell: str) -> float:
-    digits = re.sub(r"\.0+$|[ ,.']", "", cell)
-    if not re.fullmatch(r"\d{4}0[123]\d{4}", digits):
+    digits = re.sub(r"[.,]0{1,2}$|[ ,.']", "", cell)
+    if not re.fullmatch(r"\d{4}0[1-4]\d{4}", digits):
         raise ValueError(cell)
     return float(digits)
 
 
-def is_remark(cells: pd.DataFrame) -> pd.Series:
-    """A row with at most one cell is a title or a footnote, unless that cell holds a whole game."""
-    single = (cells != "").sum(axis=1) <= 1
-    for row, *texts in cells[single].itertuples(name=None):
-        if re.match(r"(\d{10}|\d+[-/.]\d+[-/.]\d+)[,;| ].*\d", "".join(texts)):
+def heading(cell: str) -> str:
+    return re.sub(r"[\W_]+", "_", cell.lower()).strip("_")
+
+
+def _body(rows: sheets.Rows, header: Sequence[str], places: list[int]) -> Iterator[list[Any]]:
+    """Row numbers and wanted cells, less empty rows, repeats of the header, titles and notes."""
+    headings = [heading(header[place]) for place in places]
+    for row, cells in rows:
+        filled = list(itertools.islice(filter(str.strip, cells), 2))
+        if len(filled) == 1 and re.match(_WHOLE_GAME, filled[0]):
             raise ForecastError(f"row {row}: it is not split into columns as the header is")
-    return single
+        wanted = [" ".join(cells[place].split()) if place < len(cells) else "" for place in places]
+        repeated = all(heading(cell) == name for cell, name in zip(wanted, headings, strict=True))
+        if len(filled) > 1 and any(wanted) and not repeated:
+            yield [row, *wanted]
+
+
+def _table(
+    rows: sheets.Rows, rename: Rename, layouts: Sequence[set[str]], first: int | None
+) -> pd.DataFrame | None:
+    for _, written in itertools.islice(rows, HEADER_WITHIN):
+        header = [*written[:MOST_COLUMNS], ""]  # a workbook omits a last heading that is blank
+        names = rename([heading(cell) for cell in header])
+        if any(layout <= set(names) for layout in layouts):
+            break
+    else:
+        return None
+    if any(written[MOST_COLUMNS:]):
+        raise ForecastError(f"it has over {MOST_COLUMNS:,} columns, which is the limit")
+    wanted = [name for name in names if name]
+    if twice := [name for name in wanted if wanted.count(name) > 1]:
+        raise ForecastError(f"two columns are both {quoted(twice[0])}")
+    body = _body(rows, header, [place for place, name in enumerate(names) if name])
+    # In batches, since a cell takes far less room in pandas than in a list.
+    batches = itertools.chain(itertools.batched(itertools.islice(body, first), 5_000), [()])
+    frames = [pd.DataFrame(list(part), columns=["", *wanted], dtype="str") for part in batches]
+    cells = pd.concat(frames)
+    return cells[wanted].set_axis(cells[""].to_numpy(dtype=int))
 
 
 def read_cells(
-    path: Path, rename: Callable[[list[str]], list[str]], needed: set[str]
+    path: Path, rename: Rename, *layouts: set[str], first: int | None = None
 ) -> pd.DataFrame:
-    """The named columns of a file as text, by row number."""
-    header, rows = read_sheet(path, lambda header: needed <= set(rename(header)))
-    if not header:
-        raise ForecastError(f"no row near its top has the headings {', '.join(sorted(needed))}")
-    names = rename(header)
-    if twice := sorted(name for name in names if name and names.count(name) > 1):
-        raise ForecastError(f"two columns are both {twice[0]}")
-    padded = [(cells + [""] * len(names))[: len(names)] for cells in rows.values()]
-    cells = pd.DataFrame(padded, index=list(rows), columns=names, dtype="str")
-    return cells.loc[:, cells.columns != ""]
+    """The wanted columns of a file as text, by row number; only its `first` rows, if given.
+
+    `rename` is given a row as headings (`home_team`), and returns a name for each, or "" for a
+    column that is not wanted. The header is the first row that has all the names of a layout.
+    """
+    try:
+        tables = [_table(rows, rename, layouts, first) for rows in sheets.readings(path)]
+    except sheets.UNREADABLE as error:
+        raise ForecastError(f"it cannot be read as a table ({type(error).__name__})") from error
+    found = [cells for cells in tables if cells is not None]
+    if not found:
+        raise ForecastError(f"no row near its top has the headings {', '.join(sorted(layouts[0]))}")
+    if len(found) > 1:
+        raise ForecastError("several sheets hold a table; put them on one sheet")
+    return found[0]

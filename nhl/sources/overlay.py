@@ -1,164 +1,161 @@
-"""Laying a user's rows over the stored games: which game is each row, and what does it change?"""
+"""Laying a user's results over the stored games: what do they change, and is that believable?"""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from nhl.errors import ForecastError
-from nhl.games import calendar, ids, table
-from nhl.games.table import RESULT
-from nhl.rules.standings import series
-from nhl.sources.cells import naming
+from nhl.games import calendar, clock, table
+from nhl.games.table import DAY, EMPTY_NET, FLAGS, GOALS, RESULT, SHOTS
+from nhl.sources import additions, endings, matching
+from nhl.sources.cells import naming, refuse
+from nhl.sources.user_file import read_results
 
-SLIP = 2 * table.DAY  # a date this near is taken for a slip of the pen, or another time zone
-MEETING = ["season", "home", "away"]
-
-
-def _moved(row: pd.Series, stored: pd.DataFrame, free: pd.DataFrame) -> int | None:
-    """The stored game that a row with another date stands for, if there is one."""
-    schedule = table.regular_season(stored, row.season)
-    kind = row.game_type
-    if pd.isna(kind):
-        meetings_left = ((free.game_type == "R") & (free.decided == "")).any()
-        kind = "P" if row.date > schedule.date.max() and not meetings_left else "R"
-    free = free[free.game_type == kind]
-    same_result = (free[RESULT] == row[RESULT]).all(axis=1)
-    distance, unplayed = (free.date - row.date).abs(), free.decided == ""
-    if kind == "P":  # clubs meet every other day, so a played game on another day is another game
-        likeliest_first = [same_result & (distance <= table.DAY), unplayed]
-    elif row.decided == "":
-        likeliest_first = [unplayed]
-    else:
-        overdue = unplayed & (free.postponed | (free.date < row.date))
-        likeliest_first = [distance <= SLIP, overdue, same_result, unplayed]
-    return next((int(distance[fits].idxmin()) for fits in likeliest_first if fits.any()), None)
+# More changes of one kind than both of these are a misreading, not corrections.
+FEW, SMALL_SHARE = 3, 0.02
+FIELDS = ["date", *RESULT, *FLAGS, *SHOTS, *EMPTY_NET]
 
 
-def _match(stored: pd.DataFrame, rows: pd.DataFrame) -> pd.Series:
-    """For each row, the label of its stored game; NaN if there is none."""
-    labels = pd.Series(stored.index, index=stored.game_id.astype(float))
-    match = rows.game_id.map(labels).astype(float)
-    by_id = match.dropna().astype(int)
-    wrong = (
-        stored.loc[by_id, MEETING].to_numpy() != rows.loc[by_id.index, MEETING].to_numpy()
-    ).any(axis=1)
-    if wrong.any():
-        raise ForecastError(f"row {by_id.index[wrong][0]}: that game id belongs to other clubs")
-    meetings = stored.groupby(MEETING).groups
-    # Results claim their games first: a postponed game may also be listed, blank, on its old date.
-    for group in rows[rows.decided != ""], rows[rows.decided == ""]:
-        free = stored.drop(match.dropna().astype(int)).drop_duplicates(["date", *MEETING])
-        waiting = group[match[group.index].isna()]
-        on_the_day = (
-            waiting.reset_index(names="row")
-            .merge(free.reset_index(names="label"), on=["date", *MEETING])
-            .drop_duplicates("label")
+def _in_seasons(file: pd.DataFrame, stored: pd.DataFrame, seasons: range) -> pd.DataFrame:
+    """Less other seasons' rows, and unmarked ones from before opening night."""
+    if not file.season.isin(seasons).any():
+        raise ForecastError(
+            f"its games are from {calendar.season_name(file.season.max())},"
+            f" which a run of {calendar.season_name(seasons[-1])} does not read"
         )
-        match[on_the_day.row] = on_the_day.label.to_numpy()
-        for number, row in waiting[match[waiting.index].isna() & waiting.game_id.isna()].iterrows():
-            candidates = stored.loc[meetings.get(tuple(row[MEETING]), [])]
-            match[number] = _moved(row, stored, candidates[~candidates.index.isin(match)])
-    return match
-
-
-def _playoff_id(game: pd.Series, games: pd.DataFrame) -> int:
-    """The next id in that series; a new series takes a free slot in the round after its last."""
-    playoffs = games[(games.season == game.season) & (games.game_type == "P")]
-    involved = playoffs[["home", "away"]].isin([game.home, game.away])
-    if involved.all(axis=1).any():
-        return int(playoffs.game_id[involved.all(axis=1)].max()) + 1
-    last_round = max([0, *table.playoff_round(playoffs[involved.any(axis=1)])])
-    first_id = ids.game_id(game.season, ids.PLAYOFF, 100 * (int(last_round) + 1) + 11)
-    free = (
-        first for first in range(first_id, first_id + 90, 10) if first not in {*playoffs.game_id}
+    opening = stored.groupby("season").date.min().reindex(file.season).set_axis(file.index)
+    rows = file[file.season.isin(seasons) & ~(file.game_type.isna() & (file.date < opening))]
+    refuse(
+        rows[["date", "home", "away"]].isna().any(axis=1),
+        "that game id is not stored; give its date and clubs",
     )
-    return int(next(free, first_id))
+    return rows
 
 
-def _add(games: pd.DataFrame, rows: pd.DataFrame) -> pd.DataFrame:
-    """Rows that no stored game stands for: playoff games, or a whole season that is not stored."""
-    for season, new in rows.sort_values("date").groupby("season"):
-        schedule = table.regular_season(games, season)
-        late = new.date > schedule.date.max()
-        new = new.assign(
-            game_type=new.game_type.astype("str").fillna(late.map({True: "P", False: "R"}))
+def _match(stored: pd.DataFrame, rows: pd.DataFrame) -> pd.DataFrame:
+    """Each row's stored game, or NaN."""
+    labels = matching.match(stored, rows, far=True)
+    # A blank row that takes no game's place does no harm.
+    matters = (rows.decided != "") | labels.notna()
+    for row, game in matching.passed_over(stored, rows[matters], labels[matters]).iterrows():
+        raise ForecastError(
+            f"row {row}: the schedule has no such game ({game.away_typed} at {game.home_typed})"
+            f" on {game.date:%Y-%m-%d}, but has {game.away} at {game.home}"
+            + ("; are home and away the wrong way round?" if game.swapped else "")
         )
-        regular = new[new.game_type == "R"]
-        if schedule.empty:
-            numbers = ids.game_id(season, ids.REGULAR, 1 + np.arange(len(regular)))
-            filled = regular.game_id.fillna(pd.Series(numbers, regular.index))
-            games = pd.concat([games, regular.assign(game_id=filled)])
-        elif len(extra := table.played(regular)):
-            raise ForecastError(
-                f"row {extra.index[0]}: the schedule has no such game, or the file lists it twice"
-                f" ({extra.away.iloc[0]} at {extra.home.iloc[0]}, {extra.date.iloc[0]:%Y-%m-%d})"
-            )
-        for number, game in table.played(new[new.game_type == "P"]).iterrows():
-            known_id = _playoff_id(game, games) if pd.isna(game.game_id) else game.game_id
-            too_late = ids.game_of_series(known_id) > 7 or ids.playoff_round(known_id) > 4
-            if too_late or (games.game_id == known_id).any():
-                raise ForecastError(f"row {number}: the playoffs have no room for this game")
-            games = pd.concat([games, new.loc[[number]].assign(game_id=known_id)])
+    return stored.reindex(labels).set_axis(rows.index)
+
+
+def _apply(before: pd.DataFrame, rows: pd.DataFrame) -> pd.DataFrame:
+    """The stored games, `before`, with their rows laid over them."""
+    games, final = before.copy(), rows.decided != ""
+    corrected = final & (before.decided != "") & (before[RESULT] != rows[RESULT]).any(axis=1)
+    games.loc[corrected, EMPTY_NET] = np.nan
+    games.loc[corrected, "no_point"] = False
+    # An unplayed row can move an unplayed game, but never touches a result.
+    speaks = final | (before.decided == "")
+    games.loc[speaks & (rows.date != before.date), "postponed"] = False
+    for name in FIELDS:
+        given = rows.loc[speaks, name].dropna()
+        games.loc[given.index, name] = given.astype(games[name].dtype)
     return games
 
 
-def _apply(stored: pd.DataFrame, rows: pd.DataFrame) -> tuple[pd.DataFrame, int]:
-    """Rows labelled as their stored games, laid over them; and how many results that changed."""
-    games, before = stored.copy(), stored.loc[rows.index]
-    final = rows.decided != ""
-    changed = final & (before.decided != "") & (before[RESULT] != rows[RESULT]).any(axis=1)
-    games.loc[changed.index[changed], table.EMPTY_NET] = np.nan
-    games.loc[changed.index[changed], "no_point"] = False
-    # An unplayed row can move an unplayed game, but never touches a result.
-    for column in ["date", *RESULT, *table.FLAGS, *table.SHOTS, *table.EMPTY_NET]:
-        given = rows.loc[final | (before.decided == ""), column].dropna()
-        games.loc[given.index, column] = given.astype(games[column].dtype)
-    return games, int(changed.sum())
+def _refuse_wholesale_changes(before: pd.DataFrame, after: pd.DataFrame) -> None:
+    played = before.decided != ""
+    same_score = (before[GOALS] == after[GOALS]).all(axis=1)
+    mirrored = (before.home_goals == after.away_goals) & (before.away_goals == after.home_goals)
+    neutral = "`neutral` flags; correct or remove that column"
+    kinds = [  # the games changed, those that could have been, and the likely cause
+        (mirrored, played, "scores; are home and away goals the wrong way round?"),
+        (same_score & (before.decided != after.decided), played, "endings; check OT and SO"),
+        ((before.date != after.date) & ~before.postponed, ~before.postponed, "dates; check them"),
+        (before.neutral & ~after.neutral, before.neutral, neutral),
+        (~before.neutral & after.neutral, ~before.neutral, neutral),
+    ]
+    for changed, among, cause in kinds:
+        if changed.sum() > max(FEW, SMALL_SHARE * among.sum()):
+            refuse(changed, f"this row and others would change {changed.sum():,} stored {cause}")
 
 
-def _refuse_the_impossible(games: pd.DataFrame, rows: pd.DataFrame, unscheduled: pd.Index) -> None:
-    """What shows only once the file's results, `rows`, are in place among the `games`."""
+def _refuse_double_headers(games: pd.DataFrame, placed: pd.DataFrame) -> None:
+    """`placed` has the results that the file put on a day of its own choosing."""
     final = table.played(games)
-    keys = rows[["date", "home", "away"]].astype({"date": "datetime64[s]"})
-    placed = keys.reset_index(names="row").merge(final).set_index("row")
-    table.check(placed, lambda row: f"row {row}")
-    sides = [final[["date", side]].set_axis(["date", "club"], axis=1) for side in ("home", "away")]
-    games_that_day = pd.concat(sides).value_counts()
-    new = placed[placed.index.isin(unscheduled)]
-    for game in new.itertuples():
-        if max(games_that_day[game.date, game.home], games_that_day[game.date, game.away]) > 1:
-            raise ForecastError(f"row {game.Index}: a club has another game that day")
-    for season, playoffs in new[new.game_type == "P"].groupby("season"):
-        drawn = series(games[games.season == season])[["home_ice", "other"]].to_numpy()
-        for game in playoffs[~table.is_round_robin(playoffs)].itertuples():
-            if not np.isin(drawn, [game.home, game.away]).all(axis=1).any():
-                raise ForecastError(f"row {game.Index}: the rules give these clubs no series")
+    days = pd.MultiIndex.from_frame(final.melt("date", ["home", "away"])[["date", "value"]])
+    for side in "home", "away":
+        twice = pd.MultiIndex.from_frame(placed[["date", side]]).isin(days[days.duplicated()])
+        refuse(pd.Series(twice, placed.index), "a club has another game that day")
 
 
-def overlay(stored: pd.DataFrame, file: pd.DataFrame, seasons: range) -> tuple[pd.DataFrame, str]:
-    """The stored games with a file's rows laid over them, and a sentence on what that did."""
-    opening = stored.groupby("season").date.min().reindex(file.season).set_axis(file.index)
-    exhibition = file.game_type.isna() & file.game_id.isna() & (file.date < opening)
-    rows = file[file.season.isin(seasons) & ~exhibition]
-    with naming(Path(file.attrs["name"])):
-        if not file.season.isin(seasons).any():
-            raise ForecastError(
-                f"its games are from {calendar.season_name(file.season.max())},"
-                f" which a run of {calendar.season_name(seasons[-1])} does not read"
-            )
-        match = _match(stored, rows)
-        games, changed = _apply(stored, rows[match.notna()].set_axis(match.dropna().astype(int)))
-        moved = games.index[games.date != stored.date]
-        games = table.tidy(_add(games, rows[match.isna()]))
-        _refuse_the_impossible(
-            games, table.played(rows), rows.index[match.isna() | match.isin(moved)]
+def _changed(before: pd.DataFrame, after: pd.DataFrame) -> int:
+    """Games with any stored field changed. A first result, with its date, counts as added."""
+    differs = (before[FIELDS] != after[FIELDS]) & before[FIELDS].notna()
+    added = (before.decided == "") & (after.decided != "")
+    return int((differs.any(axis=1) & ~added | differs.neutral).sum())
+
+
+def _check(rows: pd.DataFrame) -> None:
+    table.check(rows.assign(postponed=rows.postponed == 1), lambda row: f"row {row}")
+
+
+def _refuse_the_future(rows: pd.DataFrame, latest: pd.Timestamp) -> None:
+    if not clock.is_set():  # a replay hides such results itself
+        future = (rows.decided != "") & (rows.date > latest)
+        refuse(future, "it has a result, but its date is to come")
+
+
+def _a_day_off(rows: pd.DataFrame, known: pd.DataFrame) -> pd.Series:
+    """A day's difference is another time zone, unless one unplayed game alone has it."""
+    off = (rows.date - known.date).abs() == DAY
+    return off & ((known.decided != "") | (off.sum() > 1))
+
+
+def overlay(
+    stored: pd.DataFrame, file: str | Path, seasons: range, columns: Sequence[str] = ()
+) -> tuple[pd.DataFrame, str]:
+    """The stored games with a file's rows laid over them, and a sentence on what that did.
+
+    For each name `x` in `columns`, the file's `x`, or `home_x` and `away_x`, is carried along.
+    """
+    path = Path(file).expanduser()
+    with naming(path):
+        read = read_results(path, stored, seasons, columns)
+        _refuse_the_future(read, clock.today() + DAY)  # tonight is tomorrow in UTC
+        rows = _in_seasons(read, stored, seasons)
+        known = _match(stored, rows)
+        found, day_off = known.game_id.notna(), _a_day_off(rows, known)
+        rows = rows.assign(
+            date=rows.date.mask(day_off, known.date),
+            game_type=known.game_type.fillna(additions.typed(stored, rows[~found])),
         )
-    added = len(table.played(games)) - len(table.played(stored))
+        rows = endings.settled(rows, known)
+        _refuse_the_future(rows, clock.today())
+        _check(rows)
+
+        before = known[found].astype(stored.dtypes)
+        after, new = _apply(before, rows[found]), additions.numbered(stored, rows[~found])
+        _refuse_wholesale_changes(before, after)
+        _check(after)
+        untouched = stored[~stored.game_id.isin(before.game_id)]
+        games = table.tidy(pd.concat([untouched, after, new[table.COLUMNS]]))
+        moved = after[after.date != before.date]
+        _refuse_double_headers(games, table.played(pd.concat([moved, new])))
+        additions.refuse_undrawn_series(games, new)
+
+    extra = rows.drop(columns=table.COLUMNS)
+    game_ids = pd.concat([before.game_id, new.game_id]).astype("int64")
+    games = games.join(extra.loc[game_ids.index].set_axis(game_ids), on="game_id")
     also = {
         "gave shots for {:,}": games.home_shots.count() - stored.home_shots.count(),
         "moved {:,} to another date": len(moved),
-        "has {:,} rows outside the seasons read": len(file) - len(rows),
+        "is a day off for {:,}, which keep their dates": day_off.sum(),
+        "has {:,} rows outside the seasons read": len(read) - len(rows),
     }
-    clauses = [f"; it {clause.format(count)}" for clause, count in also.items() if count]
-    return games, f"Your file added {added:,} games and changed {changed:,}{''.join(clauses)}."
+    clauses = "".join(f"; it {text.format(count)}" for text, count in also.items() if count)
+    added = len(table.played(games)) - len(table.played(stored))
+    return (
+        games,
+        f"Your file added {added:,} games and changed {_changed(before, after):,}{clauses}.",
+    )

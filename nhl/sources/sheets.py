@@ -1,83 +1,96 @@
-"""A CSV or xlsx file as rows of text under a header, wherever in the file that header is."""
+"""A CSV, xlsx or HTML file as rows of text, one row at a time."""
 
 import csv
+import gzip
 import io
-import itertools
 import re
 import zipfile
-from collections.abc import Callable, Iterable, Iterator
+import zlib
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import Any
 
 import charset_normalizer
+import pandas as pd
 
 from nhl.errors import ForecastError
 
 MOST_BYTES = 50_000_000
+MOST_HTML_BYTES = 10_000_000  # HTML cannot be read a row at a time
 MOST_ROWS = 200_000
-MOST_COLUMNS = 200
-HEADER_WITHIN = 100  # rows
-type Rows = Iterator[tuple[int, list[str]]]  # with their numbers, as a spreadsheet shows them
+ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+UNREADABLE = (OSError, EOFError, csv.Error, zipfile.BadZipFile, zlib.error, KeyError, SyntaxError)
+type Rows = Iterator[tuple[int, Sequence[str]]]  # with their numbers, as a spreadsheet shows them
 
 
-def _numbered(rows: Iterable[Iterable[Any]]) -> Rows:
+def _limit(size: int, most: int, verb: str = "is") -> None:
+    if size > most:
+        raise ForecastError(f"it {verb} over {most // 10**6} MB, which is the limit")
+
+
+def _content(path: Path) -> bytes:
+    if not path.is_file():
+        raise ForecastError("there is no such file")
+    _limit(path.stat().st_size, MOST_BYTES)
+    if path.suffix.lower() != ".gz":
+        return path.read_bytes()
+    with gzip.open(path) as packed:
+        content = packed.read(MOST_BYTES + 1)
+    _limit(len(content), MOST_BYTES, "unpacks to")
+    return content
+
+
+def _numbered(rows: Iterable[Sequence[str]]) -> Rows:
     for number, row in enumerate(rows, start=1):
         if number > MOST_ROWS:
             raise ForecastError(f"it has over {MOST_ROWS:,} rows, which is the limit")
-        cells = itertools.islice(row, MOST_COLUMNS)
-        yield number, ["" if cell is None else " ".join(str(cell).split()) for cell in cells]
+        yield number, row
 
 
-def _split(text: str, separator: str) -> Iterator[list[str]]:
-    rows = csv.reader(io.StringIO(text, newline=None), delimiter=separator, skipinitialspace=True)
-    for number, row in enumerate(rows, start=1):
-        if any(cell.partition("\n")[2].count(separator) > 3 for cell in row if "\n" in cell):
+def _split(content: bytes, encoding: str, separator: str) -> Iterator[list[str]]:
+    lines = io.TextIOWrapper(io.BytesIO(content), encoding)
+    for number, row in enumerate(csv.reader(lines, delimiter=separator, skipinitialspace=True), 1):
+        if "\n" in "".join(row) and any(c.partition("\n")[2].count(separator) > 3 for c in row):
             raise ForecastError(
                 f"row {number}: a quotation mark is not closed, and hides the next rows"
             )
         yield row
 
 
-def _readings(content: bytes) -> Iterator[Rows]:
-    """Each way to read the file: a workbook's sheets, or a text with each usual separator."""
-    if content.startswith(b"PK"):
-        import openpyxl  # slow to import
+def _sheets(content: bytes) -> Iterator[Iterable[list[str]]]:
+    import openpyxl  # slow to import
 
-        unpacked = sum(part.file_size for part in zipfile.ZipFile(io.BytesIO(content)).infolist())
-        if unpacked > 4 * MOST_BYTES:
-            raise ForecastError(
-                f"it unpacks to over {4 * MOST_BYTES // 10**6} MB, which is the limit"
-            )
-        for sheet in openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=True):
-            sheet.reset_dimensions()  # the stated size can be a million empty rows
-            yield _numbered(sheet.values)
-        return
-    text = charset_normalizer.from_bytes(content, cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
-    for separator in ",;\t|" if text else "":
-        yield _numbered(_split(str(text), separator))
+    parts = zipfile.ZipFile(io.BytesIO(content)).infolist()
+    _limit(sum(part.file_size for part in parts), 4 * MOST_BYTES, "unpacks to")
+    for sheet in openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=True):
+        sheet.reset_dimensions()  # the stated size can be a million empty rows
+        yield (["" if cell is None else str(cell) for cell in row] for row in sheet.values)
 
 
-def heading(cell: str) -> str:
-    return re.sub(r"[\W_]+", "_", cell.lower()).strip("_")
-
-
-def read_sheet(
-    path: Path, is_header: Callable[[list[str]], bool]
-) -> tuple[list[str], dict[int, list[str]]]:
-    """The header and the rows below it, less empty rows and repeats of the header."""
+def _html_tables(text: str) -> Iterator[Iterable[list[str]]]:
+    _limit(len(text), MOST_HTML_BYTES, "is HTML and")
     try:
-        if not path.is_file():
-            raise ForecastError("there is no such file")
-        if path.stat().st_size > MOST_BYTES:
-            raise ForecastError(f"it is over {MOST_BYTES // 10**6} MB, which is the limit")
-        found = [
-            (header, {number: cells for number, cells in rows if any(cells) and cells != written})
-            for rows in _readings(path.read_bytes())
-            for _, written in itertools.islice(rows, HEADER_WITHIN)
-            if is_header(header := [heading(cell) for cell in written])
-        ]
-    except (OSError, csv.Error, zipfile.BadZipFile, KeyError, SyntaxError) as error:
-        raise ForecastError(f"it cannot be read as CSV or xlsx ({type(error).__name__})") from error
-    if len(found) > 1:
-        raise ForecastError("several sheets hold a table; put them on one sheet")
-    return found[0] if found else ([], {})
+        tables = pd.read_html(
+            io.StringIO(text), flavor="lxml", keep_default_na=False, thousands=None
+        )
+    except ValueError:
+        raise ForecastError("it is a web page with no table") from None
+    for table in tables:
+        has_header = not pd.api.types.is_integer_dtype(table.columns)
+        rows = table.astype(object).T.reset_index(drop=not has_header).T.fillna("").astype("str")
+        # pandas copies a title or a footnote into every column that it spans.
+        yield [row if len(set(row)) > 1 else [] for row in rows.to_numpy().tolist()]
+
+
+def readings(path: Path) -> Iterator[Rows]:
+    """Each way to read the file: its sheets or tables, or its text with each usual separator."""
+    content = _content(path)
+    if content.startswith(b"\xd0\xcf\x11\xe0"):
+        raise ForecastError("it is an Excel 97 workbook, or has a password; save it as xlsx or CSV")
+    if content.startswith(b"PK"):
+        yield from map(_numbered, _sheets(content))
+    elif text := charset_normalizer.from_bytes(content, cp_isolation=ENCODINGS).best():
+        if re.match(r"\s*<", str(text)):
+            yield from map(_numbered, _html_tables(str(text)))
+        else:
+            for separator in ",;\t|":
+                yield _numbered(_split(content, text.encoding, separator))
