@@ -34,6 +34,8 @@ def two_games(header, first, second):
         ("elo,overtime_prob,pAway,p_OT", "0.6,0.2,0.4,0.2", "0.25,0.2,0.75,0.2", "elo"),
         ("home_prob,theirs,home_save_pct", "0.6,0.4,0.91", "0.25,0.75,0.9", "home_prob"),
         ("p_home,p_draw,p_away", "0.5,0.2,0.3", "0.15,0.2,0.65", "p_home"),
+        ("model_a,xgoals_share", "0.6,0.5", "0.25,0.4", "model_a"),
+        ("home_ml_close,away_ml_close", "\N{MINUS SIGN}150,150", "300,(300)", "market"),
         ("Home ML,Away ML", "-150,+150", "+300,-300", "market"),
         ("homeMoneyLine,awayMoneyLine", "-150,150", "300,-300", "market"),
         ("odds_away,odds_home", "2.4,1.6", "1.25,3.75", "market"),
@@ -112,6 +114,19 @@ def test_odds_of_other_games_are_refused(read):
 def test_a_row_a_club(read):
     rows = "date,team,opponent,vh,moneyline\n2023-10-10,NSH,TB,V,150\n2023-10-10,TB,NSH,H,-150"
     assert read(rows)[0].to_dict() == {"market": {FIRST: pytest.approx(0.6)}}
+
+
+def test_a_row_a_club_with_the_opponents_price(read):
+    rows = "date,team,opponent,vh,ml,opp_ml\n2023-10-10,NSH,TB,V,150,-150"
+    assert read(rows)[0].to_dict() == {"market": {FIRST: pytest.approx(0.6)}}
+
+
+def test_the_games_unmask_a_column_that_names_no_side(read):
+    season = GAMES[GAMES.season == 2024].set_index("game_id")
+    home = 0.45 + 0.2 * (season.home_goals > season.away_goals)
+    assert list(read(pd.DataFrame({"mine": home, "extra": 0.23}).to_csv())[0]) == ["mine"]
+    with pytest.raises(nhl.ForecastError, match="'mine' is highest when the home club loses"):
+        read((1 - home).rename("mine").to_csv())
 
 
 def test_a_whole_season_by_start_time(read):

@@ -82,7 +82,15 @@ def test_encodings(lay, text, encoding):
 
 
 PLAIN = "{date},{home},{away},{h},{a},{end}"
-DATES = [r"\2/\3/\1", r"\3.\2.\1", r'"Oct \3, \1"', r"\1\2\3", r"\1-\2-\3 00:00:00", r"\3-Oct-23"]
+DATES = [
+    r"\2/\3/\1",
+    r"\3.\2.\1",
+    r'"Oct \3, \1"',
+    r"\1\2\3",
+    r"\1\2\3.0",
+    r"\1-\2-\3 00:00:00",
+    r"\3-Oct-23",
+]
 
 
 @pytest.mark.parametrize(
@@ -338,6 +346,12 @@ def test_unmarked_playoff_games_are_recognised(lay, stored):
     assert games.game_id.is_unique
     rounds = [table.playoff_round(one).value_counts() for one in (games, SEASON)]
     assert rounds[0].equals(rounds[1])
+
+
+def test_every_bundled_game_is_found_without_its_id(tmp_path):
+    BUNDLE[CORE].to_csv(tmp_path / "all.csv", index=False)
+    games, summary = overlay(BUNDLE, tmp_path / "all.csv", range(2008, 2028))
+    assert summary == UNCHANGED and games.equals(BUNDLE)
 
 
 def test_a_missing_game_is_not_replaced_by_a_playoff_game(lay):

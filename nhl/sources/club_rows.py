@@ -32,8 +32,8 @@ def by_side(cells: pd.DataFrame, pairs: Mapping[str, tuple[str, str]]) -> pd.Dat
         if own in cells:
             sided[name.replace("{}", "home")] = cells[own].where(at_home == 1, column(cells, other))
             sided[name.replace("{}", "away")] = cells[own].where(at_home == 0, column(cells, other))
-    own_columns = ["team", "opponent", "venue", *(own for own, _ in pairs.values())]
-    return cells.drop(columns=own_columns, errors="ignore").assign(**sided)
+    turned = ["team", "opponent", "venue", *(name for pair in pairs.values() for name in pair)]
+    return cells.drop(columns=turned, errors="ignore").assign(**sided)
 
 
 def joined(cells: pd.DataFrame, games: pd.DataFrame) -> pd.DataFrame:
@@ -42,8 +42,8 @@ def joined(cells: pd.DataFrame, games: pd.DataFrame) -> pd.DataFrame:
     first = rows.groupby([games[name] for name in games], dropna=False).transform("first")
     cells = cells.loc[games.index]
     by_game = cells.mask(cells.apply(is_blank)).groupby(first)
-    sided = [name for name in cells if "home_" in name or "away_" in name]
-    if (disputed := (by_game[sided].nunique() > 1).any(axis=1)).any():
+    facts = list(cells.filter(regex="home_|away_|^(decided|overtime|shootout)$"))
+    if (disputed := (by_game[facts].nunique() > 1).any(axis=1)).any():
         numbers = " and ".join(map(str, rows[first == disputed.idxmax()].iloc[:2]))
         raise ForecastError(f"rows {numbers}: they are the same game, and disagree")
     return by_game.first().fillna("")

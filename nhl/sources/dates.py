@@ -31,6 +31,7 @@ def _orders(days: pd.Series) -> list[str]:
 
 def _days(written: pd.Series, order: str) -> pd.Series:
     text = written.str.replace(_TWO_NUMBERS_THEN_YEAR, order, regex=True)
+    text = text.str.replace(r"^(\d{8})\.0$", r"\1", regex=True)
     # Of fewer than three parts, pandas would make up the rest.
     whole = text.str.fullmatch(r"\d{8}") | (text.str.count(r"\d+|[A-Za-z]{3,}") >= 3)
     days = pd.to_datetime(text.where(whole), format="mixed", errors="coerce", utc=True)

@@ -17,11 +17,11 @@ SPELLINGS = {
     POSTPONED: "postponed ppd",
     UNPLAYED: "scheduled unplayed notplayed notstarted upcoming preview pre pregame fut future tbd"
     " live inprogress crit suspended cancelled canceled",
-    "SO": "so shootout shootouts pen penalties ap sow sol",
-    "OT": "ot overtime aot aet et",
-    PAST_REGULATION: "otw otl",
+    "SO": "so shootout shootouts pen penalties",
+    "OT": "ot overtime aot aet",
+    PAST_REGULATION: "otso",
     "REG": "reg regulation regular regulationtime rt",
-    UNSAID: "post off ft over played finished complete completed closed official w l win loss",
+    UNSAID: "post off ft over played finished complete completed closed official",
 }  # of two columns that differ, the one whose word comes first here is believed
 WORDS = {word: ending for ending, text in SPELLINGS.items() for word in text.split()} | {"": UNSAID}
 YES_OR_NO = {"overtime": (PAST_REGULATION, "REG"), "shootout": ("SO", UNSAID)}

@@ -127,6 +127,7 @@ def overlay(
         known = _match(stored, rows)
         found, day_off = known.game_id.notna(), _a_day_off(rows, known)
         rows = rows.assign(
+            game_id=known.game_id.fillna(rows.game_id),
             date=rows.date.mask(day_off, known.date),
             game_type=known.game_type.fillna(additions.typed(stored, rows[~found])),
         )

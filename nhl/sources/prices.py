@@ -11,7 +11,7 @@ LEAST_BOOK, MOST_BOOK = 0.9, 1.3
 TWO_WAY = 0.95  # home and away add up to less than this only when a draw is priced too
 EVENS = ("even", "evens", "ev", "evs", "pk")
 _CHANCE = r"0?[.,]\d+|[\d.,]+ ?%|[\d.,]+[eE]-0?\d"
-_AMERICAN = r"[-+\N{MINUS SIGN}].*|\d{3,}([.,]0+)?"
+_AMERICAN = r"[-+(\N{MINUS SIGN}].*|\d{3,}([.,]0+)?"
 
 
 def is_outcome(cells: pd.Series) -> bool:

@@ -9,15 +9,15 @@ import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
-import charset_normalizer
 import pandas as pd
+from bs4 import UnicodeDammit
 
 from nhl.errors import ForecastError
 
 MOST_BYTES = 50_000_000
 MOST_HTML_BYTES = 10_000_000  # HTML cannot be read a row at a time
 MOST_ROWS = 200_000
-ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+ENCODINGS = ["utf-8", "cp1252"]  # unless a byte-order mark names another
 UNREADABLE = (OSError, EOFError, csv.Error, zipfile.BadZipFile, zlib.error, KeyError, SyntaxError)
 type Rows = Iterator[tuple[int, Sequence[str]]]  # with their numbers, as a spreadsheet shows them
 
@@ -46,8 +46,8 @@ def _numbered(rows: Iterable[Sequence[str]]) -> Rows:
         yield number, row
 
 
-def _split(content: bytes, encoding: str, separator: str) -> Iterator[list[str]]:
-    lines = io.TextIOWrapper(io.BytesIO(content), encoding)
+def _split(content: bytes, encoding: str | None, separator: str) -> Iterator[list[str]]:
+    lines = io.TextIOWrapper(io.BytesIO(content), encoding, errors="replace")
     for number, row in enumerate(csv.reader(lines, delimiter=separator, skipinitialspace=True), 1):
         if "\n" in "".join(row) and any(c.partition("\n")[2].count(separator) > 3 for c in row):
             raise ForecastError(
@@ -88,9 +88,10 @@ def readings(path: Path) -> Iterator[Rows]:
         raise ForecastError("it is an Excel 97 workbook, or has a password; save it as xlsx or CSV")
     if content.startswith(b"PK"):
         yield from map(_numbered, _sheets(content))
-    elif text := charset_normalizer.from_bytes(content, cp_isolation=ENCODINGS).best():
-        if re.match(r"\s*<", str(text)):
-            yield from map(_numbered, _html_tables(str(text)))
-        else:
-            for separator in ",;\t|":
-                yield _numbered(_split(content, text.encoding, separator))
+        return
+    decoded = UnicodeDammit(content, user_encodings=ENCODINGS)
+    if re.match(r"\s*<", decoded.unicode_markup or ""):
+        yield from map(_numbered, _html_tables(decoded.unicode_markup or ""))
+    else:
+        for separator in ",;\t|":
+            yield _numbered(_split(decoded.markup, decoded.original_encoding, separator))
