@@ -1,78 +1,116 @@
-"""Anyone's game forecasts: `game_id` with home-win chances, or with two moneylines."""
+"""Anyone's game forecasts: home-win chances, or bookmakers' prices."""
 
-import re
+from functools import partial
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 
-from nhl.errors import ForecastError
-from nhl.sources.cells import convert, game_id, is_remark, naming, number, read_cells
+from nhl.errors import ForecastError, quoted
+from nhl.games import table
+from nhl.sources import club_rows, fixtures, headings, matching
+from nhl.sources.cells import column, is_blank, naming, read_cells, refuse
+from nhl.sources.forecasters import NOT_A_WIN, PRICE, forecasters, says, side, source
 
-MONEYLINES = ["home_moneyline", "away_moneyline"]
-NOT_FORECASTS = {"", "game_id", "season", "date", "home", "away", "neutral", "home_won", "overtime"}
-
-
-def _our_headings(header: list[str]) -> list[str]:
-    price = r"(?:ml|moneyline|money_line|odds|price)"
-    spelled = (re.fullmatch(rf"(home|away)_?{price}|{price}_?(home|away)", name) for name in header)
-    return [
-        f"{m[1] or m[2]}_moneyline" if m else name for name, m in zip(header, spelled, strict=True)
-    ]
+OFFERED = "+"  # before the heading of a column that may hold forecasts
+SAMPLE = 500  # rows that show whether a column is worth reading
+BACKWARDS = -3  # standard errors of correlation with home wins
 
 
-def _chance(cell: str) -> float:
-    chance = number(cell.rstrip("% ")) / (100 if cell.endswith("%") else 1)
-    if not 0 < chance < 1:
-        raise ValueError(cell)
-    return chance
+def _our_headings(header: list[str], unwanted: set[str]) -> list[str]:
+    names = headings.our_names(header, {**headings.FIXTURE, **headings.ODDS})
+    for place, name in enumerate(header):
+        repeated = name in header[:place] and not side(name)  # such as Hockey-Reference's "G"
+        if name and not (names[place] or repeated or name in unwanted or says(NOT_A_WIN, name)):
+            names[place] = OFFERED + name
+    return names
 
 
-def _implied(cell: str) -> float:
-    price = 100 if cell.lower() in ("even", "ev") else number(re.sub(r",(?=\d{3}$)", "", cell))
-    if abs(price) < 100:
-        raise ValueError(cell)
-    return price / (price - 100) if price < 0 else 100 / (price + 100)
+def _offered(cells: pd.DataFrame) -> pd.DataFrame:
+    return cells.loc[:, cells.columns.str.startswith(OFFERED)].rename(columns=lambda name: name[1:])
 
 
-def _looks_like_chances(cells: pd.Series) -> bool:
-    spellings = r"0?[.,]\d+|[\d.,]+ ?%|[\d.,]+[eE]-\d+"
-    return bool(cells[cells != ""].str.fullmatch(spellings).mean() > 0.5)
+def _read(path: Path) -> pd.DataFrame:
+    """The columns that name the game, and those that the first rows show may be used."""
+    everything = partial(_our_headings, unwanted=set())
+    top = _offered(read_cells(path, everything, *fixtures.LAYOUTS, first=SAMPLE))
+    used = {source(name) for forecast in forecasters(top).values() for name in forecast.columns}
+    unwanted = {
+        name
+        for name in top
+        if not (source(name) in used or says(PRICE, name) or is_blank(top[name]).all())
+    }
+    return read_cells(path, partial(_our_headings, unwanted=unwanted), *fixtures.LAYOUTS)
 
 
-def read_odds(file: str | Path) -> pd.DataFrame:
-    """A column of home-win chances for each forecaster in the file, by game id.
+def _by_side(cells: pd.DataFrame) -> pd.DataFrame:
+    """Of a file with a row a club, where a column that names no side is the club's own."""
+    names = list(_offered(cells))
+    opponents = {source(name): OFFERED + name for name in names if "opp" in name and side(name)}
+    pairs = {
+        f"{OFFERED}{{}}_{name}": (OFFERED + name, opponents.get(source(name), ""))
+        for name in names
+        if not side(name)
+    }
+    return club_rows.by_side(cells, pairs)
 
-    Two moneylines make one called "market", with the margin removed in proportion. A `home_win`
-    column is called "yours". Without either, every column of chances goes by its heading.
+
+def _game_ids(rows: pd.DataFrame, games: pd.DataFrame) -> pd.Series:
+    """For the rows that are stored games. Several bookmakers' rows may name the same one."""
+    distinct = rows[rows.season.isin(games.season)].dropna(subset="date").drop_duplicates()
+    labels = matching.match(games, distinct)
+    missed = matching.passed_over(games, distinct, labels)
+    swapped = missed.index[missed.swapped]
+    if len(swapped) > labels.drop(swapped).count():
+        raise ForecastError(f"row {swapped[0]}: home and away are the wrong way round")
+    labels = labels.drop(swapped).dropna()
+    found = distinct.loc[labels.index].assign(found=games.game_id[labels].to_numpy())
+    return rows.reset_index(names="row").merge(found).set_index("row").found
+
+
+def _refuse_backwards(odds: pd.DataFrame, games: pd.DataFrame) -> None:
+    """Whatever its heading, a column that keeps favouring the loser is the away club's."""
+    final = table.played(games).set_index("game_id")
+    home_won = (final.home_goals > final.away_goals).astype(float)
+    for name in odds:
+        both = pd.DataFrame({"chance": odds[name], "won": home_won}).dropna()
+        if both.corr().chance.won * len(both) ** 0.5 < BACKWARDS:
+            raise ForecastError(
+                f"{quoted(name)} is highest when the home club loses, so it is the away club's"
+            )
+
+
+def read_odds(file: str | Path, games: pd.DataFrame) -> tuple[pd.DataFrame, str]:
+    """Each forecaster's home-win chances by game id, and a sentence on how they were read.
+
+    Prices make one forecaster, "market": the mean of the bookmakers. A `home_win` column is
+    "yours". Without either, every column of the home club's chances goes by its heading.
     """
     path = Path(file).expanduser()
     with naming(path):
-        cells = read_cells(path, _our_headings, {"game_id"})
-        cells = cells[~is_remark(cells)]
-        if cells.empty:
-            raise ForecastError("it has no forecasts")
-        ids = convert(cells.game_id, game_id, "an NHL game id")
-        for cause, rows in {
-            "has no game id": ids.isna(),
-            "repeats a game": ids.duplicated(),
-        }.items():
-            if rows.any():
-                raise ForecastError(f"row {rows.idxmax()} {cause}")
-        forecasts, columns = {}, {"yours": "home_win"} if "home_win" in cells else {}
-        if set(MONEYLINES) <= set(cells):
-            home, away = (
-                convert(cells[side], _implied, "an American moneyline") for side in MONEYLINES
-            )
-            forecasts["market"] = home / (home + away)
-        elif not columns:
-            columns = {
-                name: name
-                for name in cells
-                if name not in NOT_FORECASTS and _looks_like_chances(cells[name])
-            }
-        for name, column in columns.items():
-            forecasts[name] = convert(cells[column], _chance, "a chance between 0 and 1")
-        if not forecasts:
-            raise ForecastError("it needs home_win (0 to 1), or home_moneyline and away_moneyline")
-    return pd.DataFrame(forecasts, dtype=float).set_axis(ids.astype(np.int64))
+        cells = _read(path)
+        if by_club := club_rows.is_layout(cells):
+            cells = _by_side(cells)
+        rows = fixtures.read_fixtures(cells, games, set(games.season))
+        bookmaker = column(cells, "bookmaker")
+        if by_club:
+            cells = club_rows.joined(cells, rows.assign(bookmaker=bookmaker))
+            rows = rows.loc[cells.index]
+        if not (forecasts := forecasters(_offered(cells.loc[rows.index]))):
+            raise ForecastError("it needs home_win (0 to 1), or home_odds and away_odds")
+        if (found := _game_ids(rows, games)).empty:
+            raise ForecastError("it has no forecast of a game in those seasons")
+        repeated = pd.DataFrame({"game": found, "book": bookmaker[found.index]}).duplicated()
+        refuse(repeated, "it repeats a game; for several bookmakers, add a `bookmaker` column")
+        chances = pd.DataFrame({name: one.chance for name, one in forecasts.items()})
+        odds = chances.loc[found.index].groupby(found.rename("game_id")).mean()
+        _refuse_backwards(odds, games)
+
+    used = "; ".join(
+        name if one.columns == [name] else f"{', '.join(one.columns)} as {name}"
+        for name, one in forecasts.items()
+    )
+    used += f" (the mean of {bookmaker.nunique()} bookmakers)" * (bookmaker.nunique() > 1)
+    missed = rows.index[rows.season.isin(games.season)].difference(found.index)
+    first = f"; row {missed[0]} is the first of these seasons that did not" if len(missed) else ""
+    matched = f"{len(found):,} of its {len(rows):,} rows matched a game{first}"
+    return odds, f"From your odds file, the run used {used}. {matched}."
