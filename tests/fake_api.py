@@ -77,7 +77,9 @@ class FakeApi:
         if "club-schedule" in path:
             team, season = path.split("/")[-2], int(path[-4:])
             own = self.games.query("season == @season and (home == @team or away == @team)")
-            return {"games": [{"id": g.game_id, "neutralSite": g.neutral} for g in own.itertuples()]}
+            return {
+                "games": [{"id": g.game_id, "neutralSite": g.neutral} for g in own.itertuples()]
+            }
         if name == "team":
             rows = [{"id": n, "triCode": team, "franchiseId": n} for team, n in IDS.items()]
             rows += [{"id": 59, "triCode": "UTA", "franchiseId": IDS["UTA"]}, *self.new_clubs]
@@ -90,7 +92,10 @@ class FakeApi:
             since = re.search(r'gameDate>="(.*)"', wanted)
             games = games[games.date >= since[1]] if since else games
             if name == "game":
-                rows = [game_row(g, self.ids_in(g.season)) | self.changes.get(g.game_id, {}) for g in games.itertuples()]
+                rows = [
+                    game_row(g, self.ids_in(g.season)) | self.changes.get(g.game_id, {})
+                    for g in games.itertuples()
+                ]
             else:
                 field, column = (
                     ("shotsForPerGame", "shots")

@@ -191,9 +191,7 @@ def test_any_other_mismatch_is_named(league):
         return reply
 
     league.tamper = add_a_goal
-    assert load().notes == [
-        "The official table differs from ours for ANA: gf +1."
-    ]
+    assert load().notes == ["The official table differs from ours for ANA: gf +1."]
 
 
 def test_a_later_season_takes_its_divisions_from_the_official_table(league):

@@ -38,7 +38,6 @@ def test_spellings_of_a_season(season):
         (2023, "soon", "YYYY-MM-DD"),
         (2023, "2023-02-30", "YYYY-MM-DD"),
         (2023, "2019-01-01", "from 2022-07-01 to 2023-09-30"),
-        
     ],
 )
 def test_bad_seasons_and_days(season, as_of, message):

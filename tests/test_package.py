@@ -6,13 +6,13 @@ import tomllib
 
 import pandas as pd
 import pytest
+from nhl.pipeline.run import Run, prose
 
 import nhl
 from nhl.files import PACKAGE
 from nhl.games import table
 from nhl.pipeline import publish, steps
 from nhl.pipeline.folders import Folders
-from nhl.pipeline.run import Run, prose
 from nhl.plots import tables
 from tests.conftest import ROOT
 from tests.made_up import toy_fit

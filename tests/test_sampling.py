@@ -7,13 +7,13 @@ import pymc as pm
 import pytensor
 import pytensor.tensor as pt
 import pytest
+from nhl.pipeline.run import Run
 from scipy import stats
 
 import nhl
 from nhl.models import checks, graphs, nuts
 from nhl.models.density import Density
 from nhl.models.laplace import nearest_gaussian
-from nhl.pipeline.run import Run
 
 SHAPES = np.array([6.0, 10.0, 30.0])
 

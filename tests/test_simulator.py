@@ -146,7 +146,9 @@ def test_round_odds_agree_with_an_exact_recursion(as_of):
 def test_simulated_ties_go_on_to_simulated_goals():
     # Both are made to win in regulation, and BOS starts one ahead in differential and in goals for.
     games = games_from("BOS 2 ANA 0", "TOR 1 LAK 0", "BOS SJS", "TOR SEA")
-    home_wins = Constraints(np.eye(6, 1, dtype=bool).repeat(2, axis=1), np.zeros((32, 32), dtype=int))
+    home_wins = Constraints(
+        np.eye(6, 1, dtype=bool).repeat(2, axis=1), np.zeros((32, 32), dtype=int)
+    )
     simulation = play_out(
         games, Toy(), toy_draws(games, size=1, spread=0), 100_000, 1, constraints=home_wins
     )

@@ -104,7 +104,9 @@ def remaining_games(games: pd.DataFrame, draws: Draws) -> pd.DataFrame:
     undated = table.tidy(playoffs.assign(date=morning.date, postponed=True))
     season = games[games.season == morning.season]
     listed = season[(season.game_type == "P") & (season.decided == "")]
-    left = prepare(pd.concat([season.drop(listed.index), undated], ignore_index=True), draws.morning)
+    left = prepare(
+        pd.concat([season.drop(listed.index), undated], ignore_index=True), draws.morning
+    )
     left = left[left.decided == ""]
     dates = left[["game_id", "home"]].merge(listed[~listed.postponed], how="left").date
     return left.assign(

@@ -143,7 +143,10 @@ def beliefs(
 def filtered(
     games: pd.DataFrame, mornings: Sequence[Morning], priors: dict[str, Any], size: int, seed: int
 ) -> Iterator[Draws]:
-    new = {season: effects.newcomers(mornings[-1].season, season) for season in {m.season for m in mornings}}
+    new = {
+        season: effects.newcomers(mornings[-1].season, season)
+        for season in {m.season for m in mornings}
+    }
     for morning, state in zip(mornings, beliefs(games, mornings, priors), strict=False):
         states = normal_draws(state.mean, state.covariance, size, [seed, morning.date.toordinal()])
         yield Draws(

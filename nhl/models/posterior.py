@@ -79,7 +79,9 @@ def rating_history(idata: "xr.DataTree") -> pd.DataFrame:
         [dates, teams_of(draws.morning.season)], names=["date", "team"]
     )
     history = pd.DataFrame(_summary(attack, defence), index=index).reset_index()
-    franchises = history.team.map({t: clubs.franchise(t, draws.morning.season) for t in index.levels[1]})
+    franchises = history.team.map(
+        {t: clubs.franchise(t, draws.morning.season) for t in index.levels[1]}
+    )
     for season in range(calendar.season_of(dates[0]), draws.morning.season + 1):
         is_new = franchises[history.index].isin(clubs.newcomers(season))
         history = history[~is_new | (history.date >= pd.Timestamp(season - 1, 9, 1))]

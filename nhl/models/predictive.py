@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 
 from nhl.compiled import Array
-from nhl.games import table
 from nhl.models import scores
 from nhl.models.base import SEED, Fixtures, Model, prepare
 from nhl.models.posterior import unpack

@@ -66,7 +66,9 @@ class Run:
             if read_json(self.made.steps / "plan.json")["games"] != self._stored:
                 raise ForecastError("The stored games changed during this run; run it again.")
         else:
-            name = f"backtest/{self.season}" if history else run_name(as_of, morning, self.model.name)
+            name = (
+                f"backtest/{self.season}" if history else run_name(as_of, morning, self.model.name)
+            )
             self.made = Folders(project_root(), name)
             self.writes = self.made.beside(f"scratch/{Path(name).name}")
             self._bound_scratch()
@@ -156,7 +158,9 @@ class Run:
         known, games = self._loaded.known, self.games
         then = table.played(self._loaded.games).game_id
         later = known[~known.game_id.isin(then) & (known.season == self.season)]
-        whole = pd.concat([games[~games.game_id.isin(later.game_id)], table.with_columns_of(later, games)])
+        whole = pd.concat(
+            [games[~games.game_id.isin(later.game_id)], table.with_columns_of(later, games)]
+        )
         return vetted(table.cut(whole, self.season, known.date.max() + table.DAY))
 
     @property

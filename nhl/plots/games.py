@@ -137,9 +137,7 @@ def remaining_games(odds: pd.DataFrame, team: str, ax: Axes | None = None) -> Ax
     which = (
         "remaining games" if len(view) == len(every) else f"next {len(view)} games of {len(every)}"
     )
-    return title(
-        ax, f"{_club_name(odds, team)}: {which}", "The chance of each result.", odds
-    )
+    return title(ax, f"{_club_name(odds, team)}: {which}", "The chance of each result.", odds)
 
 
 @styled

@@ -128,7 +128,9 @@ def club_points(simulation: Simulation, team: str, ax: Axes | None = None) -> Ax
     ax.set(xlabel="final points", ylabel="chance", ymargin=0.18)
     ax.locator_params(axis="x", integer=True)
     as_percent(ax.yaxis)
-    return title(ax, f"{clubs.name(team, simulation.morning.season)}: final points", source=simulation)
+    return title(
+        ax, f"{clubs.name(team, simulation.morning.season)}: final points", source=simulation
+    )
 
 
 @styled
@@ -154,4 +156,8 @@ def points_needed(simulation: Simulation, team: str, ax: Axes | None = None) -> 
     ax.locator_params(axis="x", integer=True)
     ax.grid(axis="y")
     as_percent(ax.yaxis)
-    return title(ax, f"{clubs.name(team, simulation.morning.season)}: how many points are enough?", source=simulation)
+    return title(
+        ax,
+        f"{clubs.name(team, simulation.morning.season)}: how many points are enough?",
+        source=simulation,
+    )

@@ -31,7 +31,9 @@ def which_fit(idata: Any, by_hand: bool) -> str:
     priors = json.loads(idata.attrs["priors"])
     changed = [f"`{n}` = {v}" for n, v in priors.items() if v != model.defaults.get(n)]
     how = f"**with {', '.join(changed)}**" if changed else "at its defaults"
-    return f"The fit is {'the latest made by hand' if by_hand else 'Make’s'}: `{model.name}`, {how}."
+    return (
+        f"The fit is {'the latest made by hand' if by_hand else 'Make’s'}: `{model.name}`, {how}."
+    )
 
 
 def ordinal(number: int) -> str:

@@ -61,7 +61,9 @@ def picture(drawn: Any, caption: str, date: pd.Timestamp | None, is_stale: bool)
     part = drawn.viz["figure"].item() if hasattr(drawn, "viz") else np.ravel([drawn])[0]  # ArviZ
     figure, png = part.figure.get_figure(root=True), io.BytesIO()
     titles = [ax.get_title("left") or ax.get_title() for ax in figure.axes]
-    is_dated = any("As of" in text.get_text().replace("\n", " ") for ax in figure.axes for text in ax.texts)
+    is_dated = any(
+        "As of" in text.get_text().replace("\n", " ") for ax in figure.axes for text in ax.texts
+    )
     words = ["nhl-forecast", caption, "not today's odds" * is_stale]
     words += [f"as of {calendar.long_date(date)}"] if date and not is_dated else []
     footer = " \N{MIDDLE DOT} ".join(filter(None, words))

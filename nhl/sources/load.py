@@ -63,7 +63,9 @@ def _update(seasons: range, *, on_request: bool) -> None:
                 update.update_shots(client, stored.season, fill_holes=on_request)
 
 
-def fetch(season: calendar.Season = None, earlier: int = EARLIER_SEASONS, *, offline: bool = False) -> None:
+def fetch(
+    season: calendar.Season = None, earlier: int = EARLIER_SEASONS, *, offline: bool = False
+) -> None:
     """Brings a season and those before it up to date from the NHL's API, with their shots."""
     if is_offline(offline):
         raise ForecastError("Cannot fetch while offline; drop offline=1 or NHL_OFFLINE.")
