@@ -46,7 +46,7 @@ quote = '$(subst ','\'',$(1))'
 GIVEN = $(GOALS) $(foreach v,$(sort $(VARIABLES) $(filter-out PYTHON SHELL NHL_%,$(TYPED))),\
 	$(if $(value $(v)),$(call quote,$(v)=$(value $(v)))))
 SETTINGS = $(foreach v,$(filter NHL_%,$(TYPED)),$(v)=$(call quote,$(value $(v))))
-FLAGS := $(filter-out --%,$(firstword -$(MAKEFLAGS)))
+FLAGS := $(filter-out --% -I% -O%,$(MAKEFLAGS))
 
 # `python -m nhl init` names its interpreter in local.mk. Otherwise a script finds an environment
 # that has everything, or builds .venv.
@@ -83,7 +83,8 @@ MAKEFLAGS += -j3
 $(or $(SEASON_GOALS),all): published
 	@:
 
-published: $(WANTED)
+# After a backtest too, so that a warning about the forecast is the last thing printed.
+published: $(WANTED) $(filter backtest,$(GOALS))
 	@$(PY) -m nhl publish $(wordlist 1,2,$(SEASON))
 
 # ---- The notebooks ------------------------------------------------------------------------------

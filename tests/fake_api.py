@@ -76,7 +76,8 @@ class FakeApi:
             return {"standings": self._standings(pd.Timestamp(path[-10:]))}
         if "club-schedule" in path:
             team, season = path.split("/")[-2], int(path[-4:])
-            own = self.games.query("season == @season and (home == @team or away == @team)")
+            own = self.games[self.games.season == season]
+            own = own[(own.home == team) | (own.away == team)]
             return {
                 "games": [{"id": g.game_id, "neutralSite": g.neutral} for g in own.itertuples()]
             }

@@ -94,8 +94,9 @@ def _details(team: str, season: int) -> dict[str, str]:
     if team not in alignment(last).index or franchise(team, season) != franchise(team, last):
         known = {}
     official = store.read(season).names.get(team)
-    is_renamed = official and official != known.get("name")
-    return plain | known | ({"name": official, "nickname": official} if is_renamed else {})
+    if official and official != known.get("name"):
+        known = known | {"name": official, "nickname": official}
+    return plain | known
 
 
 def name(team: str, season: int) -> str:

@@ -79,9 +79,13 @@ class Folders:
         return all((self[tree] / name).exists() for tree, name in receipt["files"])
 
     def up_to_date(self) -> dict[str, Json]:
-        return {
-            step: receipt
-            for step, receipt in self.receipts().items()
-            if (self.steps / receipt.get("inputs", "none")).exists()
-            and receipt["key"] == self.key(step, receipt["inputs"], receipt["needs"])
-        }
+        """The receipts of steps that match their inputs, as do all the steps before them."""
+        receipts = {step: its for step, its in self.receipts().items() if "inputs" in its}
+
+        def holds(step: str) -> bool:
+            if not ((its := receipts.get(step)) and self.is_whole(its)):
+                return False
+            key = self.key(step, its["inputs"], its["needs"])
+            return its["key"] == key and all(map(holds, its["needs"]))
+
+        return {step: its for step, its in receipts.items() if holds(step)}

@@ -4,7 +4,6 @@ Make compares times, so a file is rewritten only when its content changes.
 """
 
 import ast
-import contextlib
 import json
 import re
 from dataclasses import dataclass
@@ -13,7 +12,7 @@ from pathlib import Path
 import yaml
 
 from nhl.errors import ForecastError
-from nhl.files import PACKAGE, digest, digest_files, project_root, write_text
+from nhl.files import PACKAGE, digest, digest_files, project_root, write_if_changed
 from nhl.pipeline.folders import Folders, Json
 
 
@@ -29,14 +28,15 @@ class Notebook:
             raise ForecastError(f"notebooks/{self.name}.ipynb cannot be read: {error}.") from error
 
     def defaults(self) -> Json:
-        """What its parameters cell sets; None where that is not a plain value."""
+        """What its parameters cell sets; `...` where that takes more than arithmetic to tell."""
         found: Json = {}
         for line in self.tagged("parameters").body:
             if isinstance(line, ast.Assign | ast.AnnAssign) and line.value:
                 name = ast.unparse(line.targets[0] if isinstance(line, ast.Assign) else line.target)
-                found[name] = None
-                with contextlib.suppress(ValueError):
-                    found[name] = ast.literal_eval(line.value)
+                try:
+                    found[name] = eval(ast.unparse(line.value), {"__builtins__": {"dict": dict}})
+                except Exception:
+                    found[name] = ...
         return found
 
 
@@ -57,7 +57,7 @@ def _own_files(notebook: Notebook) -> set[Path]:
     """The user's modules and data: beside the notebooks, or named in one of this one's cells."""
     folder, found = project_root() / "notebooks", {*project_root().glob("*.py")}
     for here, inner, names in folder.walk():
-        inner[:] = [name for name in inner if name != "rendered" and name[0] not in "._"]
+        inner[:] = [name for name in inner if not re.match(r"rendered$|__|\.", name)]
         found |= {here / name for name in names if name[0] != "." and not name.endswith(".ipynb")}
     for _, source in notebook.cells:
         named = re.findall(r"""["']([^"'\n]{1,200}\.\w{1,8})["']""", source)
@@ -69,11 +69,12 @@ def write_inputs(run: Folders, parameters: Json, reads: Json) -> None:
     """`reads` has what else a goal depends on; under "all", what every one does."""
     package = [*PACKAGE.rglob("*.py"), *PACKAGE.glob("site/**/*.*")]
     code = digest_files({path for path in package if path.suffix != ".pyc"})
+    receipts = run.receipts().values()
     for goal, notebook in notebooks().items():
         own = {name: parameters[name] for name in notebook.defaults() if name in parameters}
         files = digest_files(_own_files(notebook))
         content = digest(notebook.cells, code, files, reads["all"], reads.get(goal))
         path, text = run.steps / f"{notebook.name}.yaml", f"# reads {content}\n{yaml.dump(own)}"
-        made = [r for r in run.receipts().values() if r.get("inputs") == path.name]
-        if not (path.exists() and path.read_text("utf-8") == text and all(map(run.is_whole, made))):
-            write_text(path, text)
+        write_if_changed(path, text)
+        if any(its.get("inputs") == path.name and not run.is_whole(its) for its in receipts):
+            path.touch()  # Make watches only the rendered notebook, not the tables beside it

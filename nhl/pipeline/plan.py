@@ -24,6 +24,7 @@ CHOOSE_THE_MORNING = ("season", "as_of", "model", "team")
 # What the notebooks have unless their parameters cells were edited.
 USUAL = {"draws": 2500, "tune": 300, "chains": 2, "seed": 1917, "sims": 1_000_000}
 USUAL_NONE = ("priors", "covariates", "results")
+FULL_DRAWS = 4000
 
 
 def run_name(as_of: object, morning: table.Morning, model: str) -> str:
@@ -34,12 +35,28 @@ def run_name(as_of: object, morning: table.Morning, model: str) -> str:
 
 def _typed_into_cells(found: dict[str, Notebook]) -> Json:
     """A parameter counts the same whether it is given to Make or edited in its notebook."""
-    return {
+    edited = {
         name: value
         for goal in publish.MAIN
         for name, value in found[goal].defaults().items()
-        if value and name in (*USUAL, *USUAL_NONE) and value != USUAL.get(name)
+        if (value != USUAL[name] if name in USUAL else name in USUAL_NONE and value)
     }
+    if unclear := [name for name, value in edited.items() if value is ...]:
+        raise ForecastError(f"Write {unclear[0]} in its parameters cell as a plain value.")
+    return edited
+
+
+def _is_published(typed: dict[str, str], parameters: Json) -> bool:
+    if not is_yes(typed.get("publish", "")):
+        return False
+    if "name" in typed:
+        raise ForecastError("name= is for an experiment, and publish=1 makes a morning; drop one.")
+    if (draws := (USUAL | parameters)["draws"] * (USUAL | parameters)["chains"]) < FULL_DRAWS:
+        raise ForecastError(
+            f"publish=1 needs draws x chains of {FULL_DRAWS:,} or more: odds from {draws:,} are"
+            " too rough to be the morning's. Raise draws, or drop publish=1."
+        )
+    return True
 
 
 def _season(
@@ -48,6 +65,7 @@ def _season(
     """The run's name, its facts, and what its steps read."""
     parameters |= _typed_into_cells(found) | parameters
     parameters |= {name: parameters.get(name) for name in ("season", "as_of")}
+    is_published = _is_published(typed, parameters)
     model = get_model(parameters.setdefault("model", "dynamic"), parameters.get("priors"))
     as_of, results = parameters["as_of"], parameters.get("results")
     offline, covariates = is_yes(typed.get("offline", "")), parameters.get("covariates", ())
@@ -63,13 +81,11 @@ def _season(
     given = {name: value for name, value in parameters.items() if name not in CHOOSE_THE_MORNING}
     if model.name not in BUILT_IN:
         given["model"] = parameters["model"]
-    is_published = is_yes(typed.get("publish", ""))
-    if is_published and "name" in typed:
-        raise ForecastError("name= is for an experiment, and publish=1 makes a morning; drop one.")
     is_morning = is_published or not (given or "name" in typed)
     name = run_name(as_of, morning, model.name)
     if not is_morning:
-        name += f"-{folder_name(typed.get('name') or 'experiment-' + digest(sorted(given.items()))[:6])}"
+        unnamed = f"experiment-{digest(sorted(given.items()))[:6]}"
+        name += f"-{folder_name(typed.get('name', unnamed))}"
     facts = {
         "season": morning.season,
         "as_of": f"{morning.date:%Y-%m-%d}",
@@ -86,7 +102,7 @@ def _season(
     }
     later = loaded.is_finished and table.fingerprint(loaded.known)
     alignment = clubs.alignment(morning.season).to_csv()
-    reads = {"all": (table.fingerprint(games), morning, loaded.notes, alignment)}
+    reads: Json = {"all": (table.fingerprint(games), morning, loaded.notes, alignment)}
     reads |= {"fit": code_digest(model), "playoffs": later, "timeline": later}
     return name, facts, reads
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import pandas as pd
 from filelock import FileLock
 
-from nhl.files import digest, write_text
+from nhl.files import digest, write_if_changed, write_text
 from nhl.games import calendar, clock
 from nhl.pipeline.folders import (
     BULKY,
@@ -24,38 +24,40 @@ from nhl.pipeline.folders import (
 )
 
 MAIN = ("ingest", "fit", "diagnostics", "games", "playoffs")
-POSTERIORS_KEPT = 3
+EXPERIMENT = (
+    "This is an experiment ({}), so the morning and `latest` are as they were."
+    " Add publish=1 to make it the morning's forecast."
+)
+ODDS, POSTERIORS_KEPT = "team_odds.csv", 3
 
 
 def _mornings(run: Folders, facts: Json) -> list[tuple[Folders, Json]]:
     """The season's finished mornings of the same model, in order."""
-    found = [(other, read_json(other[DATA] / "run.json")) for other in run.neighbours()]
-    return sorted(
-        (
-            (other, its)
-            for other, its in found
-            if its.get("model") == facts.get("model") and (other[DATA] / "team_odds.csv").exists()
-            # Before there were experiments, a user's results file was all that marked one.
-            if its.get("morning", its.get("own_results") == facts.get("own_results"))
-        ),
-        key=lambda morning: morning[1]["as_of"],
-    )
+    found = []
+    for other in run.neighbours():
+        its = read_json(other[DATA] / "run.json") if (other[DATA] / ODDS).exists() else {}
+        # In 0.2.0's runs, a user's results file is all that marks an experiment.
+        is_morning = its.get("morning", its.get("own_results") == facts["own_results"])
+        if is_morning and its["model"] == facts["model"]:
+            found.append((other, its))
+    return sorted(found, key=lambda morning: morning[1]["as_of"])
 
 
 def earlier_morning(run: Folders, facts: Json) -> tuple[Folders, Json] | None:
-    earlier = [one for one in _mornings(run, facts) if one[1]["as_of"] < facts["as_of"]]
-    return earlier[-1] if earlier and facts["morning"] else None
+    mornings = _mornings(run, facts) if facts.get("morning") else []
+    return next((one for one in reversed(mornings) if one[1]["as_of"] < facts["as_of"]), None)
 
 
 def changes(run: Folders, facts: Json) -> pd.DataFrame:
     """How each club's odds moved since the last earlier morning, biggest first."""
     before, then = earlier_morning(run, facts) or (run, facts)
     now, old = (
-        pd.read_csv(one[DATA] / "team_odds.csv", index_col="team")[["points", "playoffs", "cup"]]
+        pd.read_csv(one[DATA] / ODDS, index_col="team")[["points", "playoffs", "cup"]]
         for one in (run, before)
     )
     moves = (now - old).dropna()
-    if all(facts.get(name) == then.get(name) for name in ("games_played", "given", "lineups")):
+    learned = ("games_played", "given", "lineups")
+    if all((facts.get(name) or None) == (then.get(name) or None) for name in learned):
         moves[:] = 0.0  # nothing was learned, so any difference is Monte Carlo noise
     order = (moves.playoffs.abs() + moves.cup.abs()).sort_values(ascending=False).index
     return moves.loc[order[:0] if before == run else order].assign(since=then["as_of"])
@@ -90,15 +92,10 @@ def _move_latest(run: Folders, receipts: dict[str, Json]) -> None:
     write_text(marker, contents)
 
 
-def _write_if_changed(path: Path, text: str) -> None:
-    if not path.exists() or path.read_text(encoding="utf-8") != text:
-        write_text(path, text)
-
-
 def _summary(run: Folders, facts: Json, has_odds: bool) -> list[str]:
-    lines = []
+    lines, is_experiment = [], not facts.get("morning", True)
     if has_odds:
-        favourites = pd.read_csv(run[DATA] / "team_odds.csv").query("cup > 0").head(5)
+        favourites = pd.read_csv(run[DATA] / ODDS).query("cup > 0").head(5)
         odds = ", ".join(f"{club.team} {club.cup:.1%}" for club in favourites.itertuples())
         had = "results and shots" if facts.get("has_shots") else "results only, no shots"
         had += ", line-ups" * bool(facts.get("lineups")) + "; ROUGH" * bool(facts.get("rough"))
@@ -108,13 +105,10 @@ def _summary(run: Folders, facts: Json, has_odds: bool) -> list[str]:
     for name, path in (places | {"Report": run[REPORT] / "index.html"}).items():
         shown = os.path.relpath(path) if path.is_relative_to(Path.cwd()) else path
         lines += [f"{name + ':':<11}{shown}"] * path.exists()
-    lines += facts["notes"][:1] * facts.get("stale", False)
-    if not facts.get("morning", True):
-        lines.append(
-            f"This is an experiment ({', '.join(facts['given']) or 'named'}), so the morning and"
-            " `latest` are as they were. Add publish=1 to make it the morning's forecast."
-        )
-    return lines
+    # One last line, which is what a log's tail or a glance at the terminal catches.
+    warnings = [EXPERIMENT.format(", ".join(facts["given"]) or "named")] * is_experiment
+    warnings += facts["notes"][:1] * facts.get("stale", False)
+    return lines + [" ".join(warnings)] * bool(warnings)
 
 
 def publish(run: Folders) -> None:
@@ -122,7 +116,7 @@ def publish(run: Folders) -> None:
         receipts, facts = run.up_to_date(), read_json(run.steps / "plan.json")
         for receipt in receipts.values():
             facts |= receipt["facts"]
-        _write_if_changed(run[DATA] / "run.json", json.dumps(facts, indent=2) + "\n")
+        write_if_changed(run[DATA] / "run.json", json.dumps(facts, indent=2) + "\n")
         done, latest = {step[3:] for step in receipts}, run.beside("latest")[DATA]
         if "playoffs" in done:
             shown = read_json(latest / "run.json")
@@ -131,10 +125,10 @@ def publish(run: Folders) -> None:
             for one, its in [(run, facts), *following[:1]]:
                 moves = changes(one, {"morning": True} | its).to_csv()
                 for folder in [one[DATA], *[latest] * (its == shown)]:
-                    _write_if_changed(folder / "changes.csv", moves)
+                    write_if_changed(folder / "changes.csv", moves)
             if done >= {*MAIN} and facts["moves_latest"] and not facts.get("rough"):
                 if _is_a_step_back(facts, shown):
-                    print(f"`latest` stays at {shown['as_of']}, which knows more games.")
+                    print(f"`latest` stays at {shown['as_of']}, which is further on.")
                 else:
                     _move_latest(run, receipts)
             if facts["morning"] and facts["current_season"]:
@@ -152,6 +146,6 @@ def clean(root: Path) -> None:
             for tree, name in receipt["files"]:
                 if tree in (FIGURES, REPORT) or name in BULKY:
                     (run[tree] / name).unlink(missing_ok=True)
-    for pattern in f"{DATA}/*/.timeline", f"{DATA}/*/scratch", f"{FIGURES}/*/scratch":
+    for pattern in "data/*/.timeline", "data/*/scratch", "figures/*/scratch":
         for folder in root.glob(pattern):
             shutil.rmtree(folder)

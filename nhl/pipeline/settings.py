@@ -19,7 +19,8 @@ LEAST = {"sims": 1, "seed": 0, "draws": 10, "tune": 10, "chains": 2}
 
 def variables(words: list[str]) -> dict[str, str]:
     """Make would ignore a typo such as asof=..., and the run would answer another question."""
-    typed = {name: value.strip() for name, _, value in (w.partition("=") for w in words) if value}
+    pairs = (word.partition("=") for word in words)
+    typed = {name: value.strip() for name, _, value in pairs if value.strip()}
     goals = {word for word in words if "=" not in word} - {"dry", "clean"}
     for name in typed:
         if name not in VARIABLES:

@@ -51,7 +51,8 @@ def _failure(draft: Path, failed: Path, printed: str) -> ForecastError:
                 + "".join(f"{line[:400]}\n" for line in lines)
                 + f"The traceback is in {os.path.relpath(failed)}."
             )
-    return ForecastError(f"{draft.name} was stopped: {printed.strip().splitlines()[-1:]}")
+    last_line = printed.strip().rpartition("\n")[2]
+    return ForecastError(f"{draft.name} was stopped: {last_line or 'papermill was killed'}")
 
 
 def _execute(run: Folders, step: str, command: list[str]) -> Json:
@@ -70,7 +71,6 @@ def _execute(run: Folders, step: str, command: list[str]) -> Json:
     if done.returncode:
         raise _failure(draft, failed, done.stderr.decode(errors="replace"))
     write_text(workshop[RENDERED] / draft.name, tidy(read_json(draft)))
-    draft.unlink()
     return read_json(workshop.root / "facts.json")
 
 
@@ -79,8 +79,9 @@ def _make(run: Folders, step: str, receipt: Json, command: list[str], twin: Fold
     shutil.rmtree(workshop.root, ignore_errors=True)
     _withdraw(run, step)
     try:
-        for tree, name in twin.receipt(step)["files"] if twin else []:
-            copy(twin[tree] / name, workshop[tree] / name)  # type: ignore[index]
+        if twin:
+            for tree, name in twin.receipt(step)["files"]:
+                copy(twin[tree] / name, workshop[tree] / name)
         facts = twin.receipt(step)["facts"] if twin else _execute(run, step, command)
         files = [
             (tree, str(path.relative_to(workshop[tree])))
@@ -95,13 +96,14 @@ def _make(run: Folders, step: str, receipt: Json, command: list[str], twin: Fold
             shutil.move(workshop[tree] / name, run[tree] / name)
     finally:
         shutil.rmtree(workshop.root, ignore_errors=True)
+        (run.steps / f"{step}.ipynb").unlink(missing_ok=True)
 
 
 def run_step(target: Path, inputs: Path, needs: list[Path], command: list[str]) -> None:
     folder, step = inputs.parents[1], target.stem
     run = Folders(folder.parents[2].resolve(), f"{folder.parent.name}/{folder.name}")
     earlier = [path.stem for path in needs if path.parent == target.parent]
-    is_forced = "B" in os.environ.get("MAKEFLAGS", "").partition(" ")[0]
+    is_forced = re.search(r"(^| -)[a-z]*B", os.environ.get("MAKEFLAGS", ""))  # make -B
     label, started = step.partition("_")[2].replace("_", "-"), time.monotonic()
     with FileLock(run.steps / f"{step}.lock"):
         key = run.key(step, inputs.name, earlier)
@@ -120,6 +122,6 @@ def run_step(target: Path, inputs: Path, needs: list[Path], command: list[str]) 
         if key != run.key(step, inputs.name, earlier):
             _withdraw(run, step)
             raise ForecastError(f"The inputs of {label} changed while it ran; run it again.")
-        target.touch()
+        os.utime(target)
     if not twins:
         print(f"{label}: done in {time.monotonic() - started:.1f} s\n", end="", file=sys.stderr)

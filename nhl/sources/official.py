@@ -12,7 +12,7 @@ LONGEST_LAG_DAYS = 2
 
 
 def _differences(games: pd.DataFrame, official: pd.DataFrame, day: pd.Timestamp) -> pd.DataFrame:
-    """The official table less ours at the end of `day`, where no lag or missing game explains it."""
+    """The official table less ours at the end of `day`, unless a lag or a lost game explains it."""
     season, columns = int(games.season.max()), list(OFFICIAL_FIELDS.values())
     lagged = [
         official[columns] - standings(table.cut(games, season, day + (1 - lag) * DAY))[columns]
