@@ -128,7 +128,7 @@ $(REPLAY)/08_backtest.ipynb: $(REPLAY_INPUTS)/08_backtest.yaml $(REPLAY)/01_inge
 	$(PAPERMILL) notebooks/08_backtest.ipynb $(DRAFT) -f $<
 
 backtest: $(REPLAY)/08_backtest.ipynb
-	@$(PY) -m nhl publish $(BACKTEST)
+	@$(PY) -m nhl publish $(wordlist 1,2,$(BACKTEST))
 
 # ---- Chores -------------------------------------------------------------------------------------
 

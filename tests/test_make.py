@@ -1,284 +1,250 @@
-"""The real notebooks, through Make, in a folder laid out by `python -m nhl init`."""
+"""Make's mechanics: the real Makefile, over stand-in notebooks."""
 
-import json
 import os
-import re
+import resource
 import shutil
 import signal
 import subprocess
 import sys
-from html.parser import HTMLParser
-from urllib.parse import unquote
 
-import nbformat
-import pandas as pd
 import psutil
 import pytest
-from nbformat.v4 import new_code_cell
 
 from tests.conftest import ROOT
+from tests.project import MAIN, STAND_INS, Project
 
-pytestmark = pytest.mark.xdist_group("make")
-RUN = "2013/2013-02-01-dynamic"
-OPTIONS = ["season=2012-13", "as_of=2013-02-01", "sims=20000"]
-
-
-@pytest.fixture(scope="module")
-def project(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("make") / "my forecasts"
-    subprocess.run([sys.executable, "-m", "nhl", "init", folder], cwd=ROOT, check=True)
-    return folder
-
-
-def as_a_user(project):
-    environment = {
-        name: value
-        for name, value in os.environ.items()
-        if not re.match("MAKE|MFLAGS|NHL_MAKE|PYTHON$", name)
-    }
-    return {"cwd": project, "env": environment | {"PYTHONPATH": str(ROOT)}, "text": True}
-
-
-def make(project, *arguments, fails=False):
-    """The steps that ran, and all that was printed."""
-    done = subprocess.run(["make", *arguments], capture_output=True, **as_a_user(project))
-    assert bool(done.returncode) == fails, done.stderr
-    return set(re.findall(r"([\w-]+): started", done.stderr)), done.stderr + done.stdout
-
-
-@pytest.fixture(scope="module")
-def first_run(project):
-    return make(project, "-j2", *OPTIONS, "all", "timeline", "team", "team=flames", "report")[0]
-
-
-def test_a_run_writes_what_is_promised(project, first_run):
-    assert first_run == {
-        "ingest",
-        "fit",
-        "diagnostics",
-        "games",
-        "playoffs",
-        "timeline",
-        "team-CGY",
-        "report",
-    }
-    promised = {
-        "standings": "team league_rank gp w l otl pts rw row gf ga",
-        "ratings": "team attack defence attack_low defence_high",
-        "game_odds": "game_id date home away home_reg home_ot home_so"
-        " away_so away_ot away_reg home_win",
-        "today": "game_id home_win",
-        "team_odds": "team points points_low points_high playoffs round2 round3 final"
-        " cup division presidents",
-        "timeline": "date team points cup",
-    }
-    for name, columns in promised.items():
-        written = pd.read_csv(project / f"data/2013/latest/{name}.csv")
-        assert len(written) and set(columns.split()) <= set(written)
-    facts = json.loads((project / f"data/{RUN}/run.json").read_text())
-    assert (facts["sims"], facts["games_played"], facts["has_shots"]) == (20_000, 100, False)
-    assert {
-        "season",
-        "as_of",
-        "model",
-        "seed",
-        "max_rhat",
-        "min_ess_bulk",
-        "min_bfmi",
-        "divergences",
-        "versions",
-    } <= set(facts)
-    for notebook in (project / f"notebooks/rendered/{RUN}").iterdir():
-        assert not re.search(r"stderr|Warning|my forecasts|site-packages", notebook.read_text())
-
-
-def test_every_link_of_the_report_works_from_disk(project, first_run):
-    class Links(HTMLParser):
-        def handle_starttag(self, tag, attrs):
-            assert tag != "script"
-            found.update(
-                value
-                for name, value in attrs
-                if name in ("href", "src") and not value.startswith("data:")
-            )
-
-    report, found = project / "report/2013/latest", set()
-    for page in report.glob("*.html"):
-        Links().feed(page.read_text())
-    assert {"07_team_CGY.html", "06_timeline.html", "team_odds.csv"} <= found
-    assert all((report / unquote(link)).is_file() for link in found)
-    assert "<math" in (report / "02_fit.html").read_text()
-
-
-def test_only_what_changed_is_run_again(project, first_run):
-    assert make(project, *OPTIONS)[0] == set()
-    assert make(project, *OPTIONS, "sims=5000")[0] == {"playoffs"}
-    assert not list((project / f"notebooks/rendered/{RUN}").glob("07_*"))  # it showed the old odds
-    (project / f"data/{RUN}/game_odds.csv").unlink()
-    assert make(project, *OPTIONS, "sims=5000")[0] == {"games"}
-
-
-def test_a_failed_step_leaves_nothing_that_looks_finished(project, first_run):
-    notebook, latest = (
-        project / "notebooks/04_games.ipynb",
-        project / "data/2013/latest/game_odds.csv",
-    )
-    original, published = notebook.read_text(), latest.read_bytes()
-    notebook.write_text(original.replace("club = club or grid.index.name", "club = 1 / 0"))
-    try:
-        steps, printed = make(project, *OPTIONS, "games", fails=True)
-    finally:
-        notebook.write_text(original)
-    assert steps == {"games"} and "ZeroDivisionError" in printed and len(printed.splitlines()) < 10
-    assert not any(
-        (project / f"data/{RUN}/{name}").exists() for name in ("game_odds.csv", "run.json")
-    )
-    assert latest.read_bytes() == published
+RUN, LATEST = "2013/2013-02-01-dynamic", "2013/latest"
+DAY = ["season=2012-13", "as_of=2013-02-01"]
 
 
 @pytest.fixture
-def with_ingest_cell(tmp_path):
-    """A new project whose first notebook has one cell, besides its parameters."""
+def project(tmp_path):
+    return Project(tmp_path / "my forecasts").with_stand_ins()
 
-    def lay_out(source):
-        subprocess.run([sys.executable, "-m", "nhl", "init", tmp_path], cwd=ROOT, check=True)
-        parameters = new_code_cell("season = None", metadata={"tags": ["parameters"]})
-        path = tmp_path / "notebooks/01_ingest.ipynb"
-        notebook = nbformat.read(path, as_version=4)
-        notebook.cells = [parameters, new_code_cell(source)]
-        nbformat.write(notebook, path)
-        return tmp_path
 
-    return lay_out
+@pytest.fixture
+def made(project):
+    project.forecast(*DAY)
+    return project
+
+
+def use_real_papermill(project):
+    (project / "papermill.py").unlink()
+
+
+def test_a_repeat_does_nothing_and_b_does_everything(made):
+    before = made.contents(RUN, LATEST)
+    assert made.make(*DAY).steps == set() and made.contents(RUN, LATEST) == before
+    assert made.make("-B", *DAY).steps == MAIN and made.contents(LATEST) != before
+
+
+def test_n_shows_the_papermill_calls_and_runs_nothing(made):
+    before = made.contents(RUN, LATEST)
+    made.write_notebook("04_games", "changed = True")
+    lines = made.make("-n", "clean", "all", *DAY).printed.splitlines()
+    (call,) = (line for line in lines if "-m papermill" in line)
+    assert "notebooks/04_games.ipynb" in call and made.contents(RUN, LATEST) == before
+    assert "as_of: '2013-02-01'" in (made / call.rpartition(" -f ")[2]).read_text()
+
+
+def test_content_decides_what_is_run_again(made):
+    made.edit("notebooks/02_fit.ipynb", '"execution_count": null', '"execution_count": 7')
+    made.write_notebook("05_playoffs", STAND_INS["05_playoffs"] + "\nchanged = True")
+    (made / f"data/{RUN}/game_odds.csv").unlink()
+    assert made.make(*DAY).steps == {"games", "playoffs"}
+
+
+def test_a_users_own_files_are_inputs(project):
+    (project / "notes.csv").write_text("1")
+    project.write_notebook("04_games", "save('game_odds.csv', open('../notes.csv').read())")
+    project.forecast(*DAY)
+    (project / "notes.csv").write_text("2")
+    assert project.make(*DAY).steps == {"games"}
+    assert (project / f"data/{LATEST}/game_odds.csv").read_text() == "2"
+    (project / "notebooks/helpers.py").write_text("shift = 1")
+    assert project.make(*DAY, "fit").steps == {"ingest", "fit"}
+    assert not (project / f"data/{RUN}/team_odds.csv").exists()  # it came from the old fit
+
+
+def test_an_experiment_runs_only_the_steps_that_it_changes(made):
+    before = made.contents(RUN, LATEST)
+    run = made.make(*DAY, "sims=5e3", "name=few seasons")
+    assert run.steps == {"playoffs"} and "publish=1" in run.last_line
+    assert made.facts(f"{RUN}-few_seasons")["given"] == {"sims": 5000}
+    assert made.contents(RUN, LATEST) == before
+    folders = (RUN, LATEST, f"{RUN}-few_seasons")
+    assert len({(made / f"data/{run}/posterior.nc").stat().st_ino for run in folders}) == 1
+
+
+def test_a_new_notebook_takes_one_rule(made):
+    made.write_notebook("11_trial", "save('trial.csv', f'{season} {as_of}')")
+    with (made / "Makefile").open("a") as makefile:
+        makefile.write(
+            "$(RUN)/11_trial.ipynb: $(INPUTS)/11_trial.yaml $(RUN)/05_playoffs.ipynb\n"
+            "\t$(PAPERMILL) notebooks/11_trial.ipynb $(DRAFT) -f $<\n"
+        )
+    assert made.make(*DAY, "trial").steps == {"trial"}
+    assert (made / f"data/{LATEST}/trial.csv").read_text() == "2013 2013-02-01"
+
+
+def test_independent_notebooks_run_side_by_side(project):
+    meet = (
+        "pathlib.Path('.{}').touch()\n"
+        "assert any(os.path.exists('.{}') or time.sleep(0.1) for _ in range(600))"
+    )
+    project.write_notebook("03_diagnostics", meet.format("one", "other"))
+    project.write_notebook("04_games", meet.format("other", "one"))
+    assert project.make(*DAY, "games").steps == MAIN - {"playoffs"}
+
+
+def test_two_runs_at_once_make_each_step_once(project):
+    elsewhere = "out=else where: #1"
+    both = [project.start(*DAY, elsewhere) for _ in range(2)]
+    first, second = (project.finish(running).steps for running in both)
+    assert first | second == MAIN and not first & second
+    assert (project / f"else where: #1/data/{LATEST}/team_odds.csv").exists()
+
+
+def test_a_run_leaves_a_clone_clean(project):
+    def git(*arguments, cwd=project.folder):
+        done = subprocess.run(["git", *arguments], cwd=cwd, capture_output=True, text=True)
+        assert not done.returncode, done.stderr
+        return done.stdout.splitlines()
+
+    shutil.copy(ROOT / ".gitignore", project.folder)
+    for kept in "notebooks/rendered/examples", "figures/readme":
+        shutil.copytree(ROOT / kept, project / kept)
+    git("init")
+    git("add", "--force", ".")
+    project.make("season=2023", "timeline", "team", "team=flames", "report", "backtest")
+    assert (project / "notebooks/rendered/2023/latest/07_team_CGY.ipynb").exists()
+    assert git("ls-files", "--modified", "--others", "--exclude-standard") == []
+
+
+def test_a_stale_forecasts_warning_is_the_last_thing_printed(project, monkeypatch):
+    monkeypatch.setenv("NHL_NOW", "2026-10-20")
+    last_line = project.make("all", "backtest", "seasons=2013", "seed=1").last_line
+    assert last_line.endswith("not today's odds: results from 29 September 2026 on are missing.")
+    assert "publish=1" in last_line
+
+
+def test_clean_keeps_tables_and_init_overwrites_nothing(made):
+    for folder in "data/2013/scratch/day", "figures/2013/scratch/day", "data/2013/.timeline":
+        (made / folder).mkdir(parents=True)
+    (made / f"data/{RUN}/mine.nc").touch()
+    before = made.contents(RUN, LATEST)
+    made.make("clean")
+    gone = before.keys() - made.contents(RUN, LATEST).keys()
+    assert gone == {made / f"data/{RUN}/posterior.nc", made / f"figures/{RUN}/odds.png"}
+    assert not [*made.folder.glob("*/2013/scratch"), *made.folder.glob("*/2013/.timeline")]
+    (made / "notebooks/01_ingest.ipynb").write_text("mine")
+    assert (Project(made.folder) / "notebooks/01_ingest.ipynb").read_text() == "mine"
+
+
+def test_a_part_of_a_run_claims_no_odds_from_an_outdated_fit(made):
+    (made / f"data/{RUN}/posterior.nc").unlink()
+    before = made.contents(LATEST)
+    assert "Cup odds" not in made.make(*DAY, "ingest").printed and made.contents(LATEST) == before
+
+
+def test_a_failed_extra_leaves_the_morning_whole(made):
+    before = made.contents(RUN, LATEST)
+    made.write_notebook("06_timeline", "save('timeline.csv')\n1 / 0")
+    assert made.make(*DAY, "timeline", fails=True).steps == {"timeline"}
+    assert made.contents(RUN, LATEST) == before
+
+
+def test_make_passes_on_what_was_typed_and_runs_none_of_it(project):
+    run = project.make("season=2013", "as_of=it's $(shell touch oops)`touch oops`", fails=True)
+    assert run.printed.startswith('Cannot read as_of "it\'s $(shell touch oops)`touch oops`"')
+    assert len(run.printed.splitlines()) == 2 and not (project / "oops").exists()
+
+
+def test_make_passes_on_a_mistyped_variable(project):
+    assert "Unknown variable 'asof'" in project.make("asof=2013-02-01", fails=True).printed
+
+
+def test_a_folder_of_the_last_release_is_told_how_to_upgrade(project):
+    (project / "Makefile").write_text(f"all:\n\t@'{sys.executable}' -m nhl make all\n")
+    project.write_notebook("02_fit", "mine = True")
+    message, command = project.make(fails=True).printed.splitlines()[:2]
+    assert "earlier nhl-forecast" in message
+    assert command.strip() in (ROOT / "CHANGELOG.md").read_text()
+    command = command.replace("python", f"'{sys.executable}'")
+    subprocess.run(command, shell=True, check=True, **project.shell)
+    assert "mine = True" in (project / "old/02_fit.ipynb").read_text()
+    assert (project / "Makefile").read_text() == (ROOT / "Makefile").read_text()
+
+
+# The rest need real kernels.
+
+
+def test_a_failed_step_leaves_nothing_that_looks_finished(project):
+    project.write_notebook("01_ingest", "save('standings.csv')\n1 / ('BREAK' not in os.environ)")
+    project.forecast(*DAY)
+    published, shell = project.contents(LATEST), project.shell
+    use_real_papermill(project)
+    shell["env"]["BREAK"] = "1"
+    done = subprocess.run(["make", *DAY], capture_output=True, **shell)
+    assert done.returncode and "ZeroDivision" in done.stderr and len(done.stderr.splitlines()) < 6
+    assert [path.name for path in project.contents(RUN)] == ["01_ingest.failed.ipynb"]
+    assert project.contents(LATEST) == published
 
 
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])
-def test_a_stopped_run_leaves_no_process_and_nothing_finished(with_ingest_cell, stop):
-    project = with_ingest_cell("import sys, time\nprint('busy', file=sys.stderr)\ntime.sleep(90)")
-    with subprocess.Popen(
-        ["make", *OPTIONS],
-        stderr=subprocess.PIPE,
+def test_a_stopped_run_leaves_no_process_and_nothing_finished(project, stop):
+    use_real_papermill(project)
+    project.write_notebook(
+        "01_ingest", "save('standings.csv')\nprint('busy', file=sys.stderr)\ntime.sleep(300)"
+    )
+    with project.start(
+        *DAY,
         start_new_session=True,
         # Tests that run in the background inherit a deaf ear for Ctrl-C.
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
-        **as_a_user(project),
     ) as running:
-        assert "busy\n" in running.stderr
+        assert "busy\n" in running.stdout
         started = psutil.Process(running.pid).children(recursive=True)
         os.killpg(running.pid, stop)
-        assert "Traceback" not in running.communicate(timeout=60)[1]
-    left = psutil.wait_procs(started, timeout=3)[1]
-    assert all(process.status() == psutil.STATUS_ZOMBIE for process in left)
-    assert running.returncode and not list(project.rglob("*.done"))
+        assert "Traceback" not in running.communicate(timeout=60)[0]
+    for process in started:
+        for _ in range(600):
+            if psutil.wait_procs([process], 0.1)[0] or process.status() == psutil.STATUS_ZOMBIE:
+                break
+        else:
+            pytest.fail(f"{process.cmdline()} is still running")
+    assert running.returncode and not [*project.folder.glob(f"**/{RUN}/[!.]*")]
+    assert project.with_stand_ins().forecast(*DAY)[0] == RUN
 
 
-def test_a_kernel_that_dies_is_named(with_ingest_cell):
-    printed = make(with_ingest_cell("import os\nos._exit(1)"), *OPTIONS, fails=True)[1]
+def test_a_kernel_that_dies_is_named(project):
+    use_real_papermill(project)
+    project.write_notebook("01_ingest", "os._exit(1)")
+    printed = project.make(*DAY, fails=True).printed
     assert "01_ingest.ipynb was stopped" in printed and "Traceback" not in printed
 
 
-def test_cells_under_make_behave_as_in_jupyter(with_ingest_cell, monkeypatch, tmp_path_factory):
-    monkeypatch.delenv("MPLBACKEND")
-    monkeypatch.setenv("TMPDIR", str(tmp_path_factory.mktemp("long" * 20)))
-    project = with_ingest_cell(
-        "import concurrent.futures, matplotlib.pyplot as plt, pandas as pd\n"
+def test_a_full_disk_leaves_no_half_written_step(made):
+    def fill_the_disk():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (2**21, 2**21))
+
+    published = made.contents(LATEST)
+    use_real_papermill(made)
+    made.write_notebook("01_ingest", "save('standings.csv')\nprint('x' * 2**22)")
+    printed = made.make(*DAY, fails=True, preexec_fn=fill_the_disk).printed
+    assert "File too large" in printed and "Traceback" not in printed
+    assert not [*made.folder.glob(f"**/{RUN}/[!.]*")] and made.contents(LATEST) == published
+    assert not [*made.folder.glob("data/**/01_ingest.ipynb")]
+
+
+def test_cells_under_make_behave_as_in_jupyter(project):
+    use_real_papermill(project)
+    project.write_notebook(
+        "01_ingest",
+        "import concurrent.futures, matplotlib.pyplot as plt\n"
         "pool = concurrent.futures.ProcessPoolExecutor(1)\n"  # if it outlived Make, we would hang
         "assert list(pool.map(abs, [-1])) == [1]\n"
-        "display(pd.DataFrame([range(1000, 1020)]))\n"
-        "plt.plot([1, 2]);"
+        "plt.plot([1, 2]);",
     )
-    make(project, *OPTIONS, "ingest")
-    rendered = (project / f"notebooks/rendered/{RUN}/01_ingest.ipynb").read_text()
-    assert "image/png" in rendered and "<td>1010</td>" in rendered
-
-
-def test_a_bad_fit_is_retried_and_then_stops_the_chain(project):
-    (project / "short.yml").write_text("draws: 20\ntune: 20\n")
-    steps, printed = make(project, *OPTIONS, "params=short.yml", "out=else where", fails=True)
-    assert steps == {"ingest", "fit", "diagnostics"}
-    assert printed.count("Trying a longer one") == 1 and "no odds were made" in printed
-    assert (
-        "Do not trust"
-        in (project / f"else where/notebooks/rendered/{RUN}/03_diagnostics.ipynb").read_text()
-    )
-    assert not (project / "else where/data/2013/latest").exists()
-
-
-@pytest.mark.parametrize(
-    ("argument", "message"),
-    [
-        ("season=1999", "Unknown season"),
-        ("as_of=$(shell touch oops)`touch oops`", "Cannot read as_of"),
-        ("model=magic", "Unknown model"),
-        ("asof=2013-02-01", "Unknown variable 'asof'"),
-        ("sims=0", "sims must be"),
-        ("results=no such.csv", "no such file"),
-        ("team", "Name a club"),
-        ("backtest", "make backtest does not read season="),
-        ("models=pairwise", "Only make backtest reads models="),
-    ],
-)
-def test_bad_input_gets_one_line(project, argument, message):
-    steps, printed = make(project, *OPTIONS, argument, fails=True)
-    assert message in printed.splitlines()[0] and len(printed.splitlines()) == 2
-    assert not steps and not (project / "oops").exists()
-
-
-def test_the_backtest_notebook(project):
-    make(project, "backtest", "seasons=2013", "models=dynamic elo")
-    rows = pd.read_csv(project / "data/backtest/2013/backtest.csv")
-    assert len(rows) == 2 * 720 and list(rows.columns[:5]) == [
-        "game_id",
-        "season",
-        "model",
-        "home_win",
-        "overtime",
-    ]
-
-
-def run_by_hand(project, name, **parameters):
-    import papermill
-
-    environment = pytest.MonkeyPatch()
-    environment.setenv("PYTHONPATH", str(ROOT))
-    environment.delenv("MPLBACKEND")
-    try:
-        return papermill.execute_notebook(
-            project / f"notebooks/{name}.ipynb",
-            None,
-            parameters,
-            cwd=project / "notebooks",
-            progress_bar=False,
-        )
-    finally:
-        environment.undo()
-
-
-def test_cells_run_by_hand_write_to_scratch(project, first_run):
-    before = {path: path.stat().st_mtime_ns for path in (project / f"data/{RUN}").iterdir()}
-    run_by_hand(project, "05_playoffs", season=2013, as_of="2013-02-01", sims=1000)
-    assert {path.name for path in (project / "data/2013/scratch/2013-02-01-dynamic").iterdir()} >= {
-        "team_odds.csv"
-    }
-    assert not list((project / "data/2013/scratch").rglob("posterior.nc"))  # it used Make's fit
-    assert before == {path: path.stat().st_mtime_ns for path in (project / f"data/{RUN}").iterdir()}
-
-
-@pytest.mark.xdist_group("fits")
-def test_a_model_of_ones_own_runs_through_simulator_and_backtest(project):
-    notebook = run_by_hand(project, "10_your_own_model", sims=2000)
-    scores = [output for cell in notebook.cells for output in cell.get("outputs", [])][-1].data[
-        "text/plain"
-    ]
-    assert 0.64 < float(re.search(r"onenumber +1,312 +([\d.]+)", scores)[1]) < 0.685
-
-
-def test_clean_keeps_tables_and_init_overwrites_nothing(project, first_run, tmp_path):
-    copy = shutil.copytree(project, tmp_path / "copy")
-    (copy / "notebooks/01_ingest.ipynb").write_text("mine")
-    subprocess.run([sys.executable, "-m", "nhl", "init", copy], cwd=ROOT, check=True)
-    make(copy, "clean")
-    assert (copy / "notebooks/01_ingest.ipynb").read_text() == "mine"
-    assert (copy / f"data/{RUN}/standings.csv").exists() and not (
-        copy / f"data/{RUN}/posterior.nc"
-    ).exists()
+    project.make(*DAY, "ingest")
+    assert "image/png" in (project / f"notebooks/rendered/{RUN}/01_ingest.ipynb").read_text()

@@ -1,119 +1,93 @@
+import ast
 import json
+import os
 import re
+import shutil
 import subprocess
 import sys
-import tomllib
+from graphlib import TopologicalSorter
 
 import pandas as pd
 import pytest
-from nhl.pipeline.run import Run, prose
 
 import nhl
 from nhl.files import PACKAGE
 from nhl.games import table
-from nhl.pipeline import publish, steps
-from nhl.pipeline.folders import Folders
 from nhl.plots import tables
+from nhl.plots.story import prose
 from tests.conftest import ROOT
 from tests.made_up import toy_fit
 
-STAGES = ["games", "rules", "sources", "models", "forecast", "scoring", "plots", "pipeline"]
+STAGES = [
+    *("games", "rules", "sources", "players", "models", "inference"),
+    *("forecast", "scoring", "plots", "site", "pipeline"),
+]
 
 
-def test_data_flows_one_way():
-    for place, stage in enumerate(STAGES):
-        source = "".join(path.read_text() for path in (PACKAGE / stage).glob("*.py"))
-        assert not set(re.findall(r"(?:from|import) nhl\.(\w+)", source)) & set(
-            STAGES[place + 1 :]
-        ), stage
+def module_name(path):
+    return ".".join(path.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__")
+
+
+@pytest.fixture(scope="module")
+def imports():
+    """What each module imports of the package, at its top or inside a function."""
+    paths = {module_name(path): path for path in PACKAGE.rglob("*.py")}
+
+    def named_by(node):
+        if isinstance(node, ast.ImportFrom):
+            assert not node.level, "imports are absolute"
+            inner = (f"{node.module}.{alias.name}" for alias in node.names)
+            return [name if name in paths else node.module for name in inner]
+        return [alias.name for alias in node.names] if isinstance(node, ast.Import) else []
+
+    return {
+        module: {name for node in ast.walk(ast.parse(path.read_text())) for name in named_by(node)}
+        & paths.keys()
+        for module, path in paths.items()
+    }
+
+
+def test_data_flows_one_way(imports):
+    def stage(module):
+        name = f"{module}.".split(".")[1]
+        if name in ("", "__main__"):  # `nhl` itself reaches every stage
+            return STAGES.index("pipeline")
+        return STAGES.index(name) if (PACKAGE / name).is_dir() else -1
+
+    backwards = [(a, b) for a in imports for b in imports[a] if stage(b) > stage(a)]
+    assert backwards == []
+
+
+def test_there_are_no_import_circles(imports):
+    assert {*TopologicalSorter(imports).static_order()} == {*imports}
 
 
 def test_only_fitting_loads_pymc():
-    script = "import nhl, sys; [getattr(nhl, n) for n in dir(nhl) if n != 'fit']"
-    script += "; sys.exit('pymc' in sys.modules)"
+    script = "import nhl, sys; [getattr(nhl, n) for n in dir(nhl) if n not in ('fit', 'build')]"
+    script += "; import nhl.pipeline.plan; sys.exit('pymc' in sys.modules)"
     subprocess.run([sys.executable, "-c", script], cwd=ROOT, check=True)
 
 
-def test_notebooks_have_no_outputs_and_all_ship_in_the_wheel():
-    notebooks = sorted((ROOT / "notebooks").glob("*.ipynb"))
-    assert not any(
-        cell.get("outputs") for path in notebooks for cell in json.loads(path.read_text())["cells"]
+def test_notebooks_are_committed_without_outputs():
+    notebooks = [json.loads(path.read_text()) for path in ROOT.glob("notebooks/*.ipynb")]
+    assert notebooks and not any(cell.get("outputs") for one in notebooks for cell in one["cells"])
+
+
+@pytest.mark.parametrize("has_a_home", [True, False])
+def test_the_package_works_where_it_cannot_be_written_to(tmp_path, has_a_home):
+    # Root can write anywhere, but nobody can make a folder where a file stands.
+    shutil.copytree(PACKAGE, tmp_path / "nhl", ignore=shutil.ignore_patterns("__pycache__"))
+    for module in tmp_path.rglob("__init__.py"):
+        module.with_name("__pycache__").touch()
+    home = tmp_path / "home"
+    home.mkdir() if has_a_home else home.touch()
+    environment = {n: v for n, v in os.environ.items() if not re.match("NUMBA|XDG|PYTHONPATH", n)}
+    script = "import nhl.rules.standings, nhl.compiled as c; print(c.__file__, c.uniform(1, 2))"
+    printed = subprocess.check_output(
+        [sys.executable, "-c", script], cwd=tmp_path, env=environment | {"HOME": home}, text=True
     )
-    shipped = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["hatch"]["build"][
-        "targets"
-    ]["wheel"]["force-include"]
-    assert set(shipped) == {"Makefile", *(f"notebooks/{path.name}" for path in notebooks)}
-
-
-def test_the_plan_and_the_makefile_have_one_graph():
-    rules = re.findall(r"^([\w%. -]+\.done):([^;]*);", (ROOT / "Makefile").read_text(), re.M)
-    graph = {
-        steps.kind(target): tuple(re.findall(r"(\w+)\.done", needs))
-        for targets, needs in rules
-        for target in re.findall(r"(\S+)\.done", targets)
-    }
-    assert graph == {name: step.needs for name, step in steps.STEPS.items()}
-
-
-@pytest.mark.parametrize(
-    ("module", "readers"),
-    [
-        ("forecast/kernel.py", {"playoffs", "timeline", "backtest"}),
-        ("plots/games.py", {"games"}),
-        ("pipeline/page.html.j2", {"report"}),
-        ("new/thing.py", set(steps.STEPS)),
-    ],
-)
-def test_a_changed_module_changes_the_steps_that_read_it(monkeypatch, tmp_path, module, readers):
-    monkeypatch.chdir(ROOT)
-    monkeypatch.setattr(steps, "PACKAGE", tmp_path)
-    before = {name: step.code_digest() for name, step in steps.STEPS.items()}
-    (tmp_path / module).parent.mkdir()
-    (tmp_path / module).write_text("changed = True")
-    assert {
-        name for name, step in steps.STEPS.items() if step.code_digest() != before[name]
-    } == readers
-
-
-def test_old_posteriors_are_pruned_and_their_tables_kept(tmp_path):
-    runs = [Folders(tmp_path, f"2027/2026-10-0{day}-dynamic") for day in range(1, 6)]
-    for run in runs:
-        run["data"].mkdir(parents=True)
-        for name in "posterior.nc", "team_odds.csv":
-            (run["data"] / name).touch()
-    publish.prune(runs[0])
-    assert [(run["data"] / "posterior.nc").exists() for run in runs] == [
-        True,
-        False,
-        True,
-        True,
-        True,
-    ]
-    assert len(list(tmp_path.rglob("team_odds.csv"))) == 5
-
-
-def test_changes_are_since_the_last_earlier_morning(monkeypatch, tmp_path):
-    monkeypatch.chdir(tmp_path)
-    odds = pd.DataFrame(
-        {"points": [90.0, 80.0], "playoffs": [0.5, 0.4], "cup": 0.1},
-        pd.Index(["BOS", "TOR"], name="team"),
-    )
-    for day, model, playoffs in (
-        ("01", "dynamic", 0),
-        ("02", "dynamic", 0.55),
-        ("03", "pairwise", 0),
-        ("09", "dynamic", 0),
-    ):
-        folder = tmp_path / f"data/2023/2023-01-{day}-{model}"
-        folder.mkdir(parents=True)
-        (folder / "run.json").write_text(
-            json.dumps({"model": model, "own_results": False, "as_of": f"2023-01-{day}"})
-        )
-        odds.assign(playoffs=playoffs).to_csv(folder / "team_odds.csv")
-    moves = Run(2023, "2023-01-05").changes(odds)
-    assert moves.playoffs.round(2).to_dict() == {"TOR": -0.15, "BOS": -0.05} and set(
-        moves.since
-    ) == {"2023-01-02"}
+    assert printed.startswith(str(tmp_path)) and 0 < float(printed.split()[-1]) < 1
+    assert bool([*home.rglob("*.nbi")]) == has_a_home
 
 
 def test_text_stays_text():
@@ -145,7 +119,7 @@ def test_a_bracket_draws_on_the_given_axes_and_shows_every_series(season, as_of)
 
 def test_a_column_of_ones_own_reaches_the_later_notebooks(monkeypatch, tmp_path):
     monkeypatch.chdir(tmp_path)
-    games = Run(2013).load_games().assign(travel=lambda games: games.index / 8)
-    Run(2013).save_games(games)
-    pd.testing.assert_frame_equal(Run(2013).games, games)
+    games = nhl.Run(2013).load_games().assign(travel=lambda games: games.index / 8)
+    nhl.Run(2013).save_games(games)
+    pd.testing.assert_frame_equal(nhl.Run(2013).games, games)
     assert table.fingerprint(games) != table.fingerprint(games.assign(travel=0.0))

@@ -1,5 +1,6 @@
-# Publishes each morning's report to GitHub Pages. It is off until the repository's owner sets the
-# variable NHL_DAILY to "true"; see docs/daily.md.
+# Each morning: forecast, commit the tables to the `forecasts` branch, and publish the report to
+# GitHub Pages. It is off until the repository's owner sets the variable NHL_DAILY to "true"; see
+# docs/daily.md.
 name: Daily forecast
 
 on:
@@ -7,41 +8,54 @@ on:
     - cron: "17 11 * * *" # UTC, hours after the last game in the west
   workflow_dispatch:
 
-permissions:
-  contents: read
-  pages: write
-  id-token: write
+permissions: {}
 
 concurrency: daily-forecast
 
 jobs:
-  publish:
+  forecast:
     if: vars.NHL_DAILY == 'true'
     runs-on: ubuntu-latest
-    timeout-minutes: 30
-    environment:
-      name: github-pages
-      url: ${{ steps.pages.outputs.page_url }}
+    timeout-minutes: 45
+    permissions:
+      contents: write
+    outputs:
+      report: ${{ steps.latest.outputs.report }}
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-python@v5
+      - uses: actions/checkout@v6
+      - uses: actions/setup-python@v6
         with:
           python-version-file: .python-version
-      # The fetched games and earlier mornings' tables, without the large posteriors.
-      - uses: actions/cache@v4
+      # This only saves time: without it, the games are fetched and the timeline is made again.
+      - uses: actions/cache@v5
         with:
           path: |
             data/store
             data/*/.timeline
-            data/*/*/*.csv
-            data/*/*/run.json
-          key: data-${{ github.run_id }}
+          key: data-${{ github.run_id }}-${{ github.run_attempt }}
           restore-keys: data-
+      - run: .github/record.sh restore
       - run: make timeline report
-      - id: season
-        run: echo "latest=$(ls -d report/*/latest | tail -n 1)" >> "$GITHUB_OUTPUT"
-      - uses: actions/upload-pages-artifact@v3
+      - run: .github/record.sh save
+      # There is none if the record is further on than this run, and then the site stays as it is.
+      - id: latest
+        run: echo "report=$(find report -maxdepth 2 -name latest)" >> "$GITHUB_OUTPUT"
+      - if: steps.latest.outputs.report
+        uses: actions/upload-pages-artifact@v5
         with:
-          path: ${{ steps.season.outputs.latest }}
+          path: ${{ steps.latest.outputs.report }}
+
+  deploy:
+    needs: forecast
+    if: needs.forecast.outputs.report
+    runs-on: ubuntu-latest
+    timeout-minutes: 15
+    permissions:
+      pages: write
+      id-token: write
+    environment:
+      name: github-pages
+      url: ${{ steps.pages.outputs.page_url }}
+    steps:
       - id: pages
-        uses: actions/deploy-pages@v4
+        uses: actions/deploy-pages@v5

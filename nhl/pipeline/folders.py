@@ -12,6 +12,7 @@ from nhl.files import digest, replacing
 TREES = ("data", "figures", "notebooks/rendered", "report")
 DATA, FIGURES, RENDERED, REPORT = TREES
 BULKY = ("posterior.nc", "simulation.npz")
+SUMMARIES = ((DATA, "run.json"), (DATA, "changes.csv"))  # of the whole run, not of one step
 type Json = dict[str, Any]
 
 

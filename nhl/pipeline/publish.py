@@ -16,6 +16,7 @@ from nhl.pipeline.folders import (
     FIGURES,
     RENDERED,
     REPORT,
+    SUMMARIES,
     TREES,
     Folders,
     Json,
@@ -73,8 +74,7 @@ def _is_a_step_back(facts: Json, latest: Json) -> bool:
 def _move_latest(run: Folders, receipts: dict[str, Json]) -> None:
     """Copies rather than a link, so that `latest` stays whole while its run is being redone."""
     latest, new, old = map(run.beside, ("latest", ".latest.new", ".latest.old"))
-    files = [(DATA, "run.json"), (DATA, "changes.csv")]
-    files += [(tree, name) for receipt in receipts.values() for tree, name in receipt["files"]]
+    files = [*SUMMARIES, *(file for receipt in receipts.values() for file in receipt["files"])]
     contents = digest([(name, (run[tree] / name).stat().st_mtime_ns) for tree, name in files])
     marker = latest[DATA].with_name(".latest")
     if marker.exists() and marker.read_text() == contents and latest.is_whole({"files": files}):

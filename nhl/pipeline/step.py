@@ -13,7 +13,7 @@ from filelock import FileLock
 
 from nhl.errors import ForecastError
 from nhl.files import project_root, write_text
-from nhl.pipeline.folders import DATA, RENDERED, TREES, Folders, Json, copy, read_json
+from nhl.pipeline.folders import RENDERED, SUMMARIES, TREES, Folders, Json, copy, read_json
 
 ERROR_LINES = 4
 
@@ -34,7 +34,7 @@ def _withdraw(run: Folders, step: str) -> None:
     for later, its_receipt in run.receipts().items():
         if step in its_receipt.get("needs", []):
             _withdraw(run, later)
-    for tree, name in [(DATA, "run.json"), *reversed(receipt.get("files", []))]:
+    for tree, name in [*SUMMARIES, *reversed(receipt["files"])] if receipt else []:
         (run[tree] / name).unlink(missing_ok=True)
     (run.steps / f"{step}.done").unlink(missing_ok=True)
 
