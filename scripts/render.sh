@@ -1,43 +1,53 @@
 #!/usr/bin/env bash
-# Remakes the rendered notebooks and the figure that the README links, from the bundle alone.
+# Remakes the committed notebooks and the figure that the README links, from the bundle alone.
+# They are run in a new folder, so that no fetched data, scratch or file of yours can reach them,
+# and nothing is replaced unless all of them succeed.
 set -euo pipefail
 cd "$(dirname "$0")/.."
+source=$PWD
+python=${PYTHON:-$(python3 scripts/environment.py)}
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
-export NHL_OFFLINE=1 NHL_DATA_DIR="$work"
+export NHL_OFFLINE=1 PYTHONPATH=$source JUPYTER_PREFER_ENV_PATH=1
+unset NHL_DATA_DIR NHL_NOW MPLBACKEND
+"$python" -m nhl init "$work" >/dev/null
+cd "$work"
 
-# keep FOLDER NOTEBOOK...
+# keep RUN EXAMPLE NUMBER...
 keep() {
-  local folder=notebooks/rendered/$1
-  shift
-  mkdir -p "$folder"
-  for name in "$@"; do
-    cp "$work/$folder/$name"*.ipynb "$folder"
-    git add --force "$folder/$name"*.ipynb
+  local run=notebooks/rendered/$1 example=examples/$2
+  shift 2
+  mkdir -p "$example"
+  for number in "$@"; do
+    cp "$run/$number"_*.ipynb "$example"
   done
 }
 
-make season=2023 all timeline team team=CGY out="$work"
-keep 2023/2023-03-29-dynamic 01 02 03 04 05 06 07
-mkdir -p figures/readme
-cp "$work/figures/2023/latest/odds.png" figures/readme/odds.png
+make season=2023 all timeline team team=CGY
+keep 2023/latest 2023 01 02 03 04 05 06 07
+make season=2018 as_of=2018-03-24 model=pairwise
+keep 2018/2018-03-24-pairwise 2018-pairwise 02 03 04
+make season=2023 as_of=playoffs model=shootout
+keep 2023/playoffs-shootout 2023-shootout 02 03 05
+make backtest
+keep backtest/2022-2026 backtest 08
 
-make season=2018 as_of=2018-03-24 model=pairwise out="$work"
-keep 2018/2018-03-24-pairwise 02 03 04
-make season=2023 as_of=playoffs model=shootout out="$work"
-keep 2023/playoffs-shootout 02 03 05
-make backtest out="$work"
-keep backtest/2022-2026 08
+# From 10 up, the notebooks stand alone.
+for notebook in notebooks/[1-9][0-9]_*.ipynb; do
+  example=examples/${notebook##*/}
+  "$python" -m papermill --kernel python3 --cwd notebooks "$notebook" "$example"
+  "$python" - "$example" <<'PYTHON'
+import json
+import sys
+from pathlib import Path
 
-"$(python3 scripts/environment.py)" - <<'PYTHON'
-import nbformat
-import papermill
+from nhl.pipeline.step import tidy
 
-from nhl.pipeline.execute import tidy
-
-name = "10_your_own_model.ipynb"
-notebook = papermill.execute_notebook(f"notebooks/{name}", None)
-tidy(notebook)
-nbformat.write(notebook, f"notebooks/rendered/{name}")
+path = Path(sys.argv[1])
+path.write_text(tidy(json.loads(path.read_bytes())), encoding="utf-8")
 PYTHON
-git add --force notebooks/rendered/10_your_own_model.ipynb figures/readme
+done
+
+rm -rf "$source/notebooks/rendered/examples"
+mv examples "$source/notebooks/rendered/examples"
+cp figures/2023/latest/odds.png "$source/figures/readme/odds.png"

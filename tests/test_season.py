@@ -1,5 +1,6 @@
 """A season's life: what a daily job meets between one October and the next."""
 
+import gzip
 import json
 
 import numpy as np
@@ -11,7 +12,7 @@ from nhl.games import clubs, store, table
 from nhl.games.table import DAY
 from nhl.models.base import prepare
 from nhl.sources.load import load
-from tests.conftest import morning
+from tests.conftest import ROOT, morning
 from tests.fake_api import IDS
 from tests.made_up import finished_2027, season_until, toy_fit
 
@@ -165,11 +166,15 @@ def test_an_official_table_that_lags_is_no_mismatch(league):
     assert load().notes == []
 
 
-def test_a_store_of_format_1_is_brought_up_to_date(league, tmp_path):
-    nhl.load_games()
-    path, kept = tmp_path / "store/2027.json", ["season", "games", "checked", "shots_checked"]
-    old = {name: json.loads(path.read_text())[name] for name in kept}
-    path.write_text(json.dumps(old | {"format": 1, "shots_complete": False, "clubs": []}))
+def test_a_store_of_format_1_opens_whole_and_is_brought_up_to_date(league, tmp_path):
+    # Release 0.2.0 wrote this file, from the fake API on 20 October 2026.
+    text = gzip.decompress((ROOT / "tests/store_format_1.json.gz").read_bytes())
+    (tmp_path / "store").mkdir()
+    (tmp_path / "store/2027.json").write_bytes(text)
+    old, stored = json.loads(text), store.read(2027)
+    assert old.pop("format") == 1 and old.pop("games") == table.to_csv(stored.games).splitlines()
+    assert old == {name: getattr(stored, name) for name in old} and len(stored.clubs) == 32
+    assert morning(nhl.load_games(offline=True)) == "2026-10-20"
     league.go_to("2026-10-22 08:00", "2026-10-22")
     games = table.played(nhl.load_games().query("season == 2027"))
     assert games.date.max() + DAY == pd.Timestamp("2026-10-22") and games.home_shots.notna().all()
