@@ -6,7 +6,7 @@ set -euo pipefail
 shopt -s nullglob
 branch=forecasts
 record=$PWD/.record
-tables=(run.json team_odds.csv today.csv changes.csv ratings.csv standings.csv)
+tables=(run.json {team_odds,today,changes,ratings,standings,odds_history,rooting_guide}.csv)
 
 # copy FROM TO
 copy() {

@@ -20,4 +20,4 @@ def lay_out(folder: Path) -> None:
             path.parent.mkdir(parents=True, exist_ok=True)
             path.write_bytes(content)
         print("kept  " if is_kept else "wrote ", name)
-    print(f"Now run `make season=2023` in {folder}.")
+    print(f"Now run `make season=2023` in {folder.resolve()}.")
