@@ -16,7 +16,7 @@ from bench.timing import call, command, report
 from nhl.forecast.odds import checked_rates, remaining_games
 from nhl.games import table
 from nhl.models import Fixtures, Pairwise, scores
-from nhl.models.posterior import unpack
+from nhl.inference.posterior import unpack
 
 ROOT = Path(__file__).parents[1]
 PLAIN_FIT = [sys.executable, ROOT / "bench/plain_fit.py"]

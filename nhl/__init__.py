@@ -8,7 +8,9 @@ Each name is imported on first use, so `import nhl` is instant and only fitting 
 """
 
 import importlib
+import signal
 import sys
+import threading
 from typing import Any
 
 _HOMES = {
@@ -17,9 +19,10 @@ _HOMES = {
     "rules.standings": ["standings", "series"],
     "rules.proofs": ["clinch"],
     "models": ["Model", "get_model"],
-    "models.sampling": ["fit"],
-    "models.checks": ["diagnose"],
-    "models.posterior": ["ratings", "rating_history"],
+    "inference.sampling": ["fit", "build"],
+    "inference.adoption": ["adopt"],
+    "inference.checks": ["diagnose"],
+    "inference.posterior": ["ratings", "rating_history", "effects"],
     "forecast.odds": ["game_odds", "matchup", "score_grid"],
     "forecast.seasons": ["simulate"],
     "forecast.simulation": ["games_that_matter", "draft_odds"],
@@ -42,15 +45,31 @@ def _mention_an_old_folder() -> None:
         print(UPGRADE, file=sys.stderr)
 
 
+def _imported(module: str) -> Any:
+    """An import that Ctrl-C cuts short leaves PyMC broken for good, so Ctrl-C waits for it."""
+    if threading.current_thread() is not threading.main_thread():
+        return importlib.import_module(f"nhl.{module}")
+    pressed = []
+    usual = signal.signal(signal.SIGINT, lambda *_: pressed.append(True))
+    try:
+        return importlib.import_module(f"nhl.{module}")
+    finally:
+        signal.signal(signal.SIGINT, usual)
+        if pressed:
+            signal.raise_signal(signal.SIGINT)
+
+
 def __getattr__(name: str) -> Any:
     if name == "plots":
         _mention_an_old_folder()
-        return importlib.import_module("nhl.plots")
+        return _imported(name)
+    if name == "models":
+        return _imported(name)
     for module, names in _HOMES.items():
         if name in names:
-            return getattr(importlib.import_module(f"nhl.{module}"), name)
+            return getattr(_imported(module), name)
     raise AttributeError(f"module 'nhl' has no attribute {name!r}")
 
 
 def __dir__() -> list[str]:
-    return [*__all__, "plots"]
+    return [*__all__, "models", "plots"]

@@ -13,8 +13,8 @@ from threadpoolctl import threadpool_limits
 
 from nhl.games import table
 from nhl.models import Dynamic, Fixtures, scores
-from nhl.models.base import prepare
 from nhl.models.effects import LEAGUE
+from nhl.models.fixtures import prepare
 from nhl.models.scores import LATE_GAME
 from nhl.scoring.replays import replay_season
 from nhl.sources.load import stored_games

@@ -13,12 +13,12 @@ import pandas as pd
 
 import nhl
 from nhl.forecast.odds import outcome_odds, remaining_games
-from nhl.forecast.refits import SEASON_DRAWS, SEASON_SIMS, posteriors
 from nhl.forecast.seasons import play_out
 from nhl.forecast.simulation import CHANCES
 from nhl.games import clubs, table
-from nhl.models import checks
-from nhl.models.posterior import unpack
+from nhl.inference import checks
+from nhl.inference.posterior import unpack
+from nhl.inference.refits import SEASON_DRAWS, SEASON_SIMS, posteriors
 from nhl.rules.proofs import Race
 from nhl.rules.standings import rounds_reached
 

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from nhl.games import table
+from nhl.inference.frozen import freeze
 from nhl.models import Draws, Model, Rates, teams_of
 from nhl.rules.standings import playoff_games_left
 
@@ -60,7 +61,7 @@ def toy_fit(games, **options):
     dims = ["chain", "draw", "team"]
     posterior = xr.Dataset({n: (dims[: v.ndim + 1], v[None]) for n, v in draws.values.items()})
     idata = xr.DataTree.from_dict({"posterior": posterior, "summaries": xr.Dataset()})
-    idata.attrs = {"model": "toy", "priors": "{}", "season": draws.morning.season}
+    idata.attrs = freeze(Toy()) | {"season": draws.morning.season}
     idata.attrs["as_of"] = str(draws.morning.date.date())
     return idata
 

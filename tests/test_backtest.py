@@ -101,8 +101,8 @@ def test_a_new_day_adds_one_morning_to_a_timeline(tmp_path):
 
 @pytest.mark.xdist_group("fits")
 def test_the_timeline_agrees_with_the_full_run(fitted):
-    from nhl.forecast.refits import SEASON_DRAWS, SEASON_SIMS, posteriors
     from nhl.forecast.seasons import play_out
+    from nhl.inference.refits import SEASON_DRAWS, SEASON_SIMS, posteriors
 
     games, idata = fitted(2023, None, "dynamic")
     model = nhl.get_model()

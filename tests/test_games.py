@@ -6,7 +6,7 @@ import nhl
 from nhl.games import calendar, clubs, table
 from nhl.games.table import Morning
 from nhl.games.vetting import vetted
-from nhl.models.base import prepare
+from nhl.models.fixtures import prepare
 from tests.made_up import games_from
 
 

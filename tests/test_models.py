@@ -6,18 +6,18 @@ import pandas as pd
 import pymc as pm
 import pytest
 import xarray as xr
+from nhl.models.graphs import INTERPRETED
 
 import nhl
 from nhl.forecast.odds import outcome_odds, remaining_games
-from nhl.forecast.refits import posteriors
 from nhl.games import table
+from nhl.inference.posterior import unpack
+from nhl.inference.predictive import posterior_check, prior_check
+from nhl.inference.refits import posteriors
 from nhl.models import Dynamic, Fixtures, Pairwise, checks, effects, scores, teams_of
 from nhl.models import filter as kalman
-from nhl.models.base import prepare
 from nhl.models.drift import Drift
-from nhl.models.graphs import INTERPRETED
-from nhl.models.posterior import unpack
-from nhl.models.predictive import posterior_check, prior_check
+from nhl.models.fixtures import prepare
 from tests.made_up import with_results
 
 pytestmark = pytest.mark.xdist_group("fits")

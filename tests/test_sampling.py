@@ -11,9 +11,9 @@ from nhl.pipeline.run import Run
 from scipy import stats
 
 import nhl
+from nhl.inference.density import Density
+from nhl.inference.laplace import nearest_gaussian
 from nhl.models import checks, graphs, nuts
-from nhl.models.density import Density
-from nhl.models.laplace import nearest_gaussian
 
 SHAPES = np.array([6.0, 10.0, 30.0])
 

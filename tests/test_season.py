@@ -9,7 +9,7 @@ import pytest
 import nhl
 from nhl.games import clubs, store, table
 from nhl.games.table import DAY
-from nhl.models.base import prepare
+from nhl.models.fixtures import prepare
 from nhl.sources.load import load
 from tests.conftest import morning
 from tests.fake_api import IDS

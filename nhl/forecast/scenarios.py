@@ -8,13 +8,14 @@ import numpy as np
 import pandas as pd
 
 from nhl.compiled import Array
-from nhl.errors import ForecastError, quoted
+from nhl.errors import ForecastError, quoted, require_kind
 from nhl.forecast.seasons import Constraints, play_out
-from nhl.forecast.simulation import ROUNDS
+from nhl.forecast.simulation import ROUNDS, Simulation
 from nhl.games import clubs, ids, table
+from nhl.games.clubs import teams_of
 from nhl.games.vetting import vetted
-from nhl.models.base import SEED, teams_of
-from nhl.models.posterior import unpack
+from nhl.inference.posterior import unpack
+from nhl.models.base import SEED
 from nhl.rules import standings
 from nhl.rules.league import league_of
 
@@ -132,6 +133,26 @@ def _series_wins(
     return wins
 
 
+def _with_picks(games: pd.DataFrame, wins: Array, picks: list[str]) -> Array:
+    """Each pick wins that club's next series, once earlier picks or results have settled it."""
+    season = table.morning_of(games).season
+    teams, waiting = teams_of(season), [clubs.find(name, season) for name in picks]
+    while waiting:
+        live = standings.series(games, wins=wins).query("winner == ''")
+        ready = live[live.home_ice.isin(waiting) | live.other.isin(waiting)]
+        if ready.empty:
+            raise ForecastError(
+                f"{waiting[0]} has no series to win against a known club. Picks need a bracket,"
+                " and a winner for each series that leads to theirs."
+            )
+        pair = ready.iloc[0][["home_ice", "other"]].tolist()
+        winner = next(team for team in waiting if team in pair)
+        loser = pair[pair[0] == winner]
+        wins[teams.index(winner), teams.index(loser)] = ids.wins_needed(ready["round"].iloc[0])
+        waiting.remove(winner)
+    return wins
+
+
 def what_if(
     games: pd.DataFrame,
     idata: "xr.DataTree",
@@ -140,7 +161,9 @@ def what_if(
     wins_out: str | Iterable[str] | None = None,
     loses_out: str | Iterable[str] | None = None,
     series: Mapping[tuple[str, str], tuple[int, int]] | None = None,
+    picks: str | Iterable[str] | None = None,
     shift: Mapping[str, float] | None = None,
+    simulation: Simulation | None = None,
     sims: int = 100_000,
     seed: int = SEED,
 ) -> pd.DataFrame:
@@ -149,7 +172,9 @@ def what_if(
     results: winners by game id, as "CGY" or ("CGY", "OT").
     wins_out, loses_out: clubs that win, or lose, the rest of their regular season.
     series: scores of unfinished series, as {("BOS", "FLA"): (3, 1)}.
+    picks: winners of series, through the bracket; name a club once for each round that it wins.
     shift: goals of differential a game that a club gains; losing a star is about -0.3.
+    simulation: the headline odds. They become the baseline, and the change is applied to them.
 
     Fixed results change the standings, not what the model thinks of the clubs.
     """
@@ -169,7 +194,7 @@ def what_if(
     in_playoffs = {game_id: results[game_id] for game_id in results.keys() - set(left.game_id)}
     constraints = Constraints(
         _allowed(left, season, results, streaks),
-        _series_wins(games, season, in_playoffs, series or {}),
+        _with_picks(games, _series_wins(games, season, in_playoffs, series or {}), _listed(picks)),
     )
     change = np.zeros(len(teams))
     for name, goals in (shift or {}).items():
@@ -182,6 +207,16 @@ def what_if(
     columns = ["points", *ROUNDS]
     baseline = play_out(games, model, draws, sims, seed).odds[columns]
     scenario = play_out(games, model, shifted, sims, seed, constraints=constraints).odds[columns]
+    if simulation is not None:
+        require_kind(simulation, Simulation, "the result of nhl.simulate")
+        if simulation.morning != table.morning_of(games):
+            raise ForecastError("The simulation is of another morning than these games.")
+        headline = simulation.odds.loc[baseline.index, columns]
+        moved = headline + scenario - baseline
+        # What the scenario settles stays settled.
+        is_open = (scenario[ROUNDS] > 0) & (scenario[ROUNDS] < 1)
+        moved[ROUNDS] = moved[ROUNDS].clip(1 / sims, 1 - 1 / sims).where(is_open, scenario[ROUNDS])
+        baseline, scenario = headline, moved
     parts = {"baseline": baseline, "what_if": scenario, "change": scenario - baseline}
     both = pd.concat(parts, axis=1).swaplevel(axis=1)[columns]
     return both.loc[parts["change"][ROUNDS].abs().sum(axis=1).sort_values(ascending=False).index]

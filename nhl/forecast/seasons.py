@@ -1,7 +1,7 @@
 """Simulating the rest of a season, on one posterior draw for each simulated one."""
 
 import threading
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -9,14 +9,16 @@ import pandas as pd
 
 from nhl.compiled import Array, in_parallel
 from nhl.errors import require_count
-from nhl.forecast import kernel
-from nhl.forecast.odds import checked_rates, remaining_games
+from nhl.forecast import simulator
+from nhl.forecast.odds import dates_shown, remaining_games
 from nhl.forecast.simulation import Simulation, batch_errors, estimates
 from nhl.games import table
 from nhl.games.vetting import vetted
+from nhl.inference.posterior import unpack
+from nhl.inference.rates import checked_rates
 from nhl.models import scores
-from nhl.models.base import SEED, Draws, Fixtures, Model, prepare
-from nhl.models.posterior import unpack
+from nhl.models.base import SEED, Draws, Model
+from nhl.models.fixtures import prepare, supposed
 from nhl.progress import bar
 from nhl.rules.bracket import new_field
 from nhl.rules.eras import Format
@@ -30,7 +32,7 @@ if TYPE_CHECKING:
 SIMS = 1_000_000
 DRAWS_AT_ONCE = 64
 SIMS_AT_ONCE = 100_000  # compiled code is deaf to Ctrl-C
-WATCHED_DAYS = 5
+WATCHED_DAYS = 7
 # Playoff games are played at the strengths of the middle of the playoffs.
 DAYS_TO_MID_PLAYOFFS, FEWEST_DAYS_AHEAD = 25, 10
 
@@ -43,33 +45,34 @@ class Constraints:
     series_wins: Array
 
 
-def _fixtures(league: League, schedule: pd.DataFrame) -> tuple[Fixtures, Array]:
+def _fixtures(league: League, schedule: pd.DataFrame, draws: Draws) -> tuple[pd.DataFrame, Array]:
     """The remaining games and every playoff pair, and which of them have no shootout."""
     bubble, clubs = league.playoffs == Format.BUBBLE, len(league.record)
-    left = Fixtures.of(schedule[league.outcome == UNPLAYED])
-    home, away = np.indices((clubs, clubs)).reshape(2, -1)
-    ones = np.ones(clubs * clubs)
-    days = max(schedule.days_ahead.max() + DAYS_TO_MID_PLAYOFFS, FEWEST_DAYS_AHEAD)
-    pairs = Fixtures(home, away, ones * (not bubble), ones * 0, ones * 0, ones, ones * days)
-    parts = [left, pairs, *[pairs] * bubble]
-    joined = Fixtures(
-        *(np.concatenate([getattr(part, f.name) for part in parts]) for f in fields(Fixtures))
+    left, (home, away) = (
+        schedule[league.outcome == UNPLAYED],
+        np.indices((clubs, clubs)).reshape(2, -1),
     )
-    sudden_death = np.zeros(len(joined.home_idx), dtype=bool)
-    sudden_death[len(left.home_idx) :][: clubs * clubs] = True
+    days = max(schedule.days_ahead.max() + DAYS_TO_MID_PLAYOFFS, FEWEST_DAYS_AHEAD)
+    pairs = supposed(draws.morning, home, away, days_ahead=days, neutral=bubble, playoff=True)
+    joined = pd.concat([left, pairs, *[pairs] * bubble], ignore_index=True)
+    sudden_death = np.zeros(len(joined), dtype=bool)
+    sudden_death[len(left) :][: len(pairs)] = True
     return joined, sudden_death
 
 
-def _watched_games(games: pd.DataFrame, draws: Draws) -> pd.DataFrame:
+def _watched_games(games: pd.DataFrame, draws: Draws, days: int | None) -> pd.DataFrame:
     """The regular-season games of the coming days, or the next game of each series."""
     left = remaining_games(games, draws)
+    left = left.assign(date=dates_shown(left, draws.morning.season))
     regular = left[(left.game_type == "R") & left.date.notna()]
-    if not regular.empty:
-        return regular[regular.date < regular.date.min() + WATCHED_DAYS * table.DAY]
-    return table.next_of_each_series(left[left.game_type == "P"])
+    if regular.empty:
+        return table.next_of_each_series(left[left.game_type == "P"])
+    return regular[regular.date < regular.date.min() + days * table.DAY] if days else regular
 
 
-def _plan(league: League, schedule: pd.DataFrame, watched: pd.DataFrame, seed: int) -> kernel.Plan:
+def _plan(
+    league: League, schedule: pd.DataFrame, watched: pd.DataFrame, seed: int
+) -> simulator.Plan:
     left, clubs = np.flatnonzero(league.outcome == UNPLAYED), len(league.record)
     club_games = np.full((clubs, league.games_counted.max() + 1), -1)
     for club, row in enumerate(club_games):
@@ -79,7 +82,7 @@ def _plan(league: League, schedule: pd.DataFrame, watched: pd.DataFrame, seed: i
     rows = np.column_stack([numbers, watched.home_idx, watched.away_idx]).astype(
         np.int64, order="C"
     )
-    return kernel.Plan(left, club_games, len(left), len(left) + clubs * clubs, rows, int(seed))
+    return simulator.Plan(left, club_games, len(left), len(left) + clubs * clubs, rows, int(seed))
 
 
 def play_out(
@@ -90,7 +93,7 @@ def play_out(
     seed: int,
     *,
     constraints: Constraints | None = None,
-    watch: bool = False,
+    watched: pd.DataFrame | None = None,
 ) -> Simulation:
     require_count(1, sims=sims)
     require_count(0, seed=seed)
@@ -102,15 +105,14 @@ def play_out(
         league = league._replace(series_wins=constraints.series_wins)
         allowed = np.where(constraints.allowed.all(axis=0), allowed, constraints.allowed)
     schedule = table.regular_season(prepare(season, draws.morning), morning.season)
-    watched = _watched_games(season, draws) if watch else schedule[:0]
-    plan, (fixtures, sudden_death) = (
-        _plan(league, schedule, watched, seed),
-        _fixtures(league, schedule),
-    )
+    watched = schedule[:0] if watched is None else watched
+    plan = _plan(league, schedule, watched, seed)
+    coming, sudden_death = _fixtures(league, schedule, draws)
+    fixtures = model.fixtures(draws, coming)
     stopped = threading.Event()
     first_sim = np.arange(len(draws) + 1) * sims // len(draws)
 
-    def play(start: int) -> kernel.Tally:
+    def play(start: int) -> simulator.Tally:
         some = draws.take(slice(start, start + DRAWS_AT_ONCE))
         rates = checked_rates(model, some, fixtures, np.random.default_rng([seed, start]))
         chances = scores.outcome_chances(rates, sudden_death)
@@ -119,20 +121,20 @@ def play_out(
             regular[:] = (regular + 1e-300) * allowed
             regular /= regular.sum(axis=1, keepdims=True)
         room = (
-            new_table(league, lanes=kernel.LANES),
+            new_table(league, lanes=simulator.LANES),
             new_field(league),
-            kernel.new_scratch(len(alignment)),
+            simulator.new_scratch(len(alignment)),
         )
-        tally = kernel.new_tally(len(alignment), len(watched))
-        odds = kernel.Odds(chances, rates[0], rates[1], rates[-1])
+        tally = simulator.new_tally(len(alignment), len(watched))
+        odds = simulator.Odds(chances, rates.home, rates.away, rates.grid, rates.late)
         bounds = first_sim[start : start + len(some) + 1]
         for first in range(bounds[0], bounds[-1], SIMS_AT_ONCE):
             if not stopped.is_set():
                 part = bounds.clip(first, first + SIMS_AT_ONCE)
-                kernel.play_seasons(league, plan, odds, *room, tally, part)
+                simulator.play_seasons(league, plan, odds, *room, tally, part)
         return tally
 
-    total, batches = kernel.new_tally(len(alignment), len(watched)), []
+    total, batches = simulator.new_tally(len(alignment), len(watched)), []
     with bar("Simulating", total=sims, unit=" seasons", unit_scale=True) as progress:
         for tally in in_parallel(play, range(0, len(draws), DRAWS_AT_ONCE), stopped):
             for counts, more in zip(total, tally, strict=True):
@@ -144,8 +146,18 @@ def play_out(
 
 
 def simulate(
-    games: pd.DataFrame, idata: "xr.DataTree", sims: int = SIMS, seed: int = SEED
+    games: pd.DataFrame,
+    idata: "xr.DataTree",
+    sims: int = SIMS,
+    seed: int = SEED,
+    *,
+    days: int | None = WATCHED_DAYS,
 ) -> Simulation:
-    """Plays the rest of the season, playoffs included, `sims` times under that year's rules."""
+    """Plays the rest of the season, playoffs included, `sims` times under that year's rules.
+
+    What hangs on each game is counted for the coming `days`; with None, for all that remain.
+    """
     games = vetted(games, whole_schedule=True)
-    return play_out(games, *unpack(idata, games), sims, seed, watch=True)
+    require_count(1, days=days or 1)
+    model, draws = unpack(idata, games)
+    return play_out(games, model, draws, sims, seed, watched=_watched_games(games, draws, days))

@@ -6,21 +6,24 @@ import pandas as pd
 
 from nhl.errors import ForecastError
 from nhl.files import PACKAGE, digest, digest_files, write_text
-from nhl.forecast.refits import SEASON_DRAWS, SEASON_SIMS, posteriors
 from nhl.forecast.seasons import play_out
 from nhl.games import table
 from nhl.games.vetting import vetted
-from nhl.models import ModelChoice, get_model
-from nhl.models.base import SEED, code_digest
+from nhl.inference.frozen import freeze
+from nhl.inference.posterior import model_of
+from nhl.inference.refits import SEASON_DRAWS, SEASON_SIMS, posteriors
+from nhl.models import ModelChoice
+from nhl.models.base import SEED, Covariates, code_digest
 from nhl.progress import bar
 
-STAGES = ("games", "rules", "models", "forecast")
+STAGES = ("games", "rules", "models", "inference", "forecast")
 
 
 def timeline(
     games: pd.DataFrame,
     model: ModelChoice = "dynamic",
     *,
+    covariates: Covariates = None,
     sims: int = SEASON_SIMS,
     seed: int = SEED,
     cache: str | Path | None = None,
@@ -31,7 +34,7 @@ def timeline(
     have changed.
     """
     games, cache = vetted(games, whole_schedule=True), Path(cache) if cache else None
-    model, (season, last) = get_model(model), table.morning_of(games)
+    model, (season, last) = model_of(model).for_games(games, covariates), table.morning_of(games)
     own = games[games.season == season]
     opening = own.date.min()
     if own.decided.ne("").all():  # nothing moves after the last game
@@ -42,6 +45,7 @@ def timeline(
         code,
         code_digest(model),
         repr(model),
+        freeze(model).get("model_code"),  # a model from a cell has no file
         sims,
         seed,
         table.fingerprint(games[games.season < season]),

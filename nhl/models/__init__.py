@@ -1,21 +1,26 @@
-"""The models, and how they are fitted and checked."""
+"""Hockey: the models, and what is needed to write another."""
 
+import ast
+import copy
+import inspect
+import json
 import runpy
 import sys
+import textwrap
 from pathlib import Path
 from typing import Any
 
 from nhl.errors import ForecastError, quoted
 from nhl.files import project_root
 from nhl.games.clubs import teams_of
-from nhl.models.base import MODELS, Draws, Fixtures, Model
+from nhl.models.base import Draws, Model
 from nhl.models.dynamic import Dynamic
+from nhl.models.fixtures import Fixtures
 from nhl.models.pairwise import Pairwise
-from nhl.models.scores import Rates
+from nhl.models.scores import Rates, late_table, sigmoid
 from nhl.models.shootout import Shootout
 
 __all__ = [
-    "MODELS",
     "Draws",
     "Dynamic",
     "Fixtures",
@@ -24,26 +29,43 @@ __all__ = [
     "Rates",
     "Shootout",
     "get_model",
+    "late_table",
+    "sigmoid",
     "teams_of",
 ]
+OURS = {model.name: model for model in (Dynamic, Shootout, Pairwise)}
 type ModelChoice = str | Path | Model | type[Model]
 
 
 def get_model(model: ModelChoice = "dynamic", priors: dict[str, Any] | None = None) -> Model:
     """A model by name, from the path of a `.py` file, or as given, with some priors changed."""
+    if not isinstance(priors, dict | None):
+        raise ForecastError(f'Write priors={{"home_ice_sd": 0.05}}, not {quoted(priors)}.')
     if isinstance(model, Model):
-        return type(model)(**model.priors | priors) if priors else model
-    if not isinstance(model, type):
-        model = _from_file(Path(model)) if str(model).endswith(".py") else _by_name(str(model))
-    return model(**priors or {})
-
-
-def _by_name(name: str) -> type[Model]:
-    if name not in MODELS:
+        changed = copy.copy(model)
+        Model.__init__(changed, **model.priors | (priors or {}))
+        return changed
+    if isinstance(model, str | Path) and str(model).endswith((".py", ".ipynb")):
+        model = _from_file(Path(model))
+    chosen = OURS.get(model) if isinstance(model, str) else model
+    if not (isinstance(chosen, type) and issubclass(chosen, Model)):
         raise ForecastError(
-            f"Unknown model {quoted(name)}. Use {', '.join(MODELS)}, or the path of a .py file."
+            f"Unknown model {quoted(model)}. Use {', '.join(OURS)}, a subclass of nhl.Model, or"
+            " the path of a .py file that has one."
         )
-    return MODELS[name]
+    return chosen(**priors or {})
+
+
+def _run(path: Path) -> dict[str, Any]:
+    """What a script defines, or a notebook's cells that are tagged `model`."""
+    if path.suffix == ".py":
+        return runpy.run_path(str(path), run_name="user_model")
+    cells, names = json.loads(path.read_bytes())["cells"], {"__name__": "user_model"}
+    sources = (
+        "".join(cell["source"]) for cell in cells if "model" in cell["metadata"].get("tags", [])
+    )
+    exec("\n".join(["import nhl", *sources]), names)
+    return names
 
 
 def _from_file(path: Path) -> type[Model]:
@@ -52,7 +74,7 @@ def _from_file(path: Path) -> type[Model]:
     path = path.expanduser().resolve()
     sys.path.append(str(path.parent))  # as for a script, modules beside it can be imported
     try:
-        found = runpy.run_path(str(path), run_name="user_model").values()
+        found = _run(path).values()
     except Exception as error:
         raise ForecastError(
             f"{quoted(path.name)} failed: {type(error).__name__}: {error}"
@@ -71,3 +93,13 @@ def _from_file(path: Path) -> type[Model]:
     ]
     own[-1].files = (path, *beside)
     return own[-1]
+
+
+def is_default_build(source: str) -> bool:
+    """Whether a function's source is the default model's `build`, comments and layout aside."""
+
+    def statements(text: str) -> list[str]:
+        function = ast.parse(textwrap.dedent(text)).body[0]
+        return [ast.dump(line) for line in getattr(function, "body", [])]
+
+    return statements(source) == statements(inspect.getsource(Dynamic.build))

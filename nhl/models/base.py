@@ -4,13 +4,13 @@ A model builds a PyMC model from games. For draws of its posterior and some fixt
 `Rates`. The simulator and the backtest know nothing else of it.
 """
 
+import copy
 import json
-import marshal
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
@@ -18,20 +18,21 @@ import pandas as pd
 from nhl.compiled import Array
 from nhl.errors import ForecastError, quoted
 from nhl.files import PACKAGE, digest, digest_files
-from nhl.games import calendar, clubs, table
-from nhl.games.clubs import teams_of
+from nhl.games import calendar, table
 from nhl.games.table import Morning
 from nhl.games.vetting import vetted
+from nhl.models import covariates
+from nhl.models.covariates import Covariate
+from nhl.models.fixtures import Fixtures, prepare
 from nhl.models.scores import Rates
 
 if TYPE_CHECKING:
     import pymc as pm
 
 SEED = 1917
-LONG_REST = 5  # days from one game to the next
 BUILT_IN = ("dynamic", "shootout", "pairwise")
 BASELINES = ("elo", "constant")  # the backtest's
-MODELS: dict[str, type["Model"]] = {}
+type Covariates = str | Sequence[str] | None
 
 
 @dataclass(frozen=True)
@@ -41,6 +42,8 @@ class Draws:
     values: dict[str, Array]
     known: dict[str, Array]  # the model's `summaries`
     morning: Morning
+    # The fitted games, where forecasts come from the model's PyMC graph and not from its `rates`.
+    graph_games: pd.DataFrame | None = None
 
     def __getitem__(self, name: str) -> Array:
         if name not in self.values:
@@ -57,84 +60,36 @@ class Draws:
         return self if len(self) <= most else self.take(np.arange(most) * len(self) // most)
 
 
-@dataclass(frozen=True)
-class Fixtures:
-    """Games as arrays. Clubs are numbered in alphabetical order of their codes this season."""
-
-    home_idx: Array
-    away_idx: Array
-    home_ice: Array  # 0 at a neutral site
-    fresher: Array  # 1 if only the away club played the day before, -1 if only the home club did
-    rustier: Array  # 1 if only the home club is back from a long break, -1 if only the away club
-    playoff: Array
-    days_ahead: Array  # from the morning of the forecast; negative for past games
-
-    @classmethod
-    def of(cls, games: pd.DataFrame) -> "Fixtures":
-        """From a table that has been through `prepare`."""
-        return cls(*(games[name].to_numpy() for name in cls.__dataclass_fields__))
-
-
-def rest_edges(games: pd.DataFrame) -> dict[str, pd.Series]:
-    """`fresher` and `rustier`, from each side's days since its last game."""
-    rusty = (games.home_rest >= LONG_REST) * 1.0 - (games.away_rest >= LONG_REST)
-    return {
-        "fresher": (games.away_rest == 1) * 1.0 - (games.home_rest == 1),
-        "rustier": rusty * (games.game_type == "R"),
-    }
-
-
-def prepare(games: pd.DataFrame, morning: Morning) -> pd.DataFrame:
-    """The games with the columns that models read: those of `Fixtures`, and regulation goals."""
-    teams = teams_of(morning.season)
-    number = {clubs.franchise(team, morning.season): idx for idx, team in enumerate(teams)}
-    sides = {f"{side}_idx": clubs.franchises(games, side).map(number) for side in ("home", "away")}
-    games = table.with_rest(games).assign(**sides)
-    games = games.dropna(subset=["home_idx", "away_idx"])  # a club that has folded
-    regulation = table.regulation_goals(games.fillna(dict.fromkeys(table.GOALS, 0)))
-    opening = games.date[games.season == morning.season].min()
-    days_ahead = (games.date - max(morning.date, opening)).dt.days
-    return games.astype({"home_idx": int, "away_idx": int}).assign(
-        home_ice=1.0 - games.neutral,
-        **rest_edges(games),
-        playoff=(games.game_type == "P") * 1.0,
-        days_ahead=days_ahead.where(games.decided != "", days_ahead.clip(lower=0)),
-        home_regulation=regulation[:, 0],
-        away_regulation=regulation[:, 1],
-        home_won=(games.home_goals > games.away_goals) * 1,
-    )
-
-
 class Model:
     """Subclass this and write `build`. The rest has defaults that suit a static Poisson model."""
 
-    name: ClassVar[str]
+    name: ClassVar[str] = "poisson"
     defaults: ClassVar[dict[str, Any]] = {}  # priors and settings that a user may change
+    settings: ClassVar[tuple[str, ...]] = ()  # which of them are tuned, and not sampled from
     stand_ins: ClassVar[dict[str, Any]] = {}  # proper priors for flat ones, in the prior check
     earlier_seasons: ClassVar[int] = 0
     fewest_games: ClassVar[int] = 30
     target_accept: ClassVar[float] = 0.8
     nearly_gaussian: ClassVar[bool] = False  # then sampling needs one gradient a draw
     uses_shots: ClassVar[bool] = False
-    shown_with_build: ClassVar[tuple[Callable[..., Any], ...]] = ()  # in the fit notebook
     files: ClassVar[tuple[Path, ...]] = ()  # if loaded from a file: it, and its own imports
-    # Naming the spreads of a hierarchy gives a model a fast refit (see `laplace`). It is a promise
+    # Naming the spreads of a hierarchy gives a model a fast refit, by Laplace. It is a promise
     # that each game enters through its own likelihood term alone, labelled with its id.
     spreads: ClassVar[tuple[str, ...]] = ()
+    covariates: tuple[Covariate, ...] = ()
+    usual: Mapping[str, Any] = {}  # see `covariates.usual_values`
 
     def __init_subclass__(cls) -> None:
         cls.name = cls.__dict__.get("name", cls.__name__.lower())
         if cls.name in BUILT_IN + BASELINES and not cls.__module__.startswith("nhl."):
             cls.name = f"my_{cls.name}"  # or its forecasts would pass for the built-in one's
-        if {"build", "select"} & set(vars(cls)):  # a parent's promises need not hold for this one
+        if {"build", "select"} & set(vars(cls)):  # a parent's promise need not hold for this one
             cls.spreads = vars(cls).get("spreads", ())
-            cls.nearly_gaussian = vars(cls).get("nearly_gaussian", False)
         # A subclass changes a prior by listing it in `defaults`, or by an attribute of that name.
         inherited: dict[str, Any] = getattr(super(cls, cls), "defaults", {})
         cls.defaults = (
             inherited | cls.defaults | {n: v for n, v in vars(cls).items() if n in inherited}
         )
-        MODELS[cls.name] = cls
 
     def __init__(self, **priors: Any) -> None:
         priors = {n: v.item() if isinstance(v, np.generic) else v for n, v in priors.items()}
@@ -157,7 +112,31 @@ class Model:
             raise ForecastError(f"The prior {name} must be above zero, not {value}.")
 
     def __repr__(self) -> str:
-        return f"{self.name} {json.dumps(self.priors, sort_keys=True)}"
+        return f"{self.name} {json.dumps(self.priors, sort_keys=True)} {self.covariates}"
+
+    def for_games(self, games: pd.DataFrame, names: Covariates = None) -> Self:
+        """A copy that knows the user's columns, and has those named as covariates."""
+        games, model = vetted(games), copy.copy(self)
+        model.usual = covariates.usual_values(games)
+        if names := covariates.names_of(names) or [one.name for one in self.covariates]:
+            prepared = prepare(games, table.morning_of(games))
+            model.covariates = tuple(covariates.find(name, prepared) for name in names)
+        return model
+
+    def fixtures(self, draws: Draws, games: pd.DataFrame) -> Fixtures:
+        """Prepared games, with all that `rates` may read."""
+        return Fixtures(covariates.with_usual_values(games, self.usual))
+
+    def covariate_terms(self, games: pd.DataFrame) -> tuple[Any, Any]:
+        """Inside `build`: what the covariates add to the home and the away log rate."""
+        return covariates.pymc_terms(self.covariates, games)
+
+    def covariate_draws(self, draws: Draws, fixtures: Fixtures) -> tuple[Any, Any]:
+        """The same inside `rates`, as draws by fixtures."""
+        if not self.covariates:
+            return 0, 0
+        home, away = covariates.design(self.covariates, fixtures.games)
+        return draws["covariate_per_sd"] @ home, draws["covariate_per_sd"] @ away
 
     def stand_ins_needed(self) -> dict[str, Any]:
         return {name: value for name, value in self.stand_ins.items() if self.priors[name] is None}
@@ -170,8 +149,8 @@ class Model:
     def build(self, games: pd.DataFrame, morning: Morning) -> "pm.Model":
         """The PyMC model of the selected games.
 
-        Label each observed variable's first dimension with game ids, and `az.loo` leaves out whole
-        games. The default `rates` needs `intercept`, `home_ice`, `attack` and `defence`.
+        Observe `home_regulation` and `away_regulation`, and label each observed variable's first
+        dimension with game ids. Forecasts then follow from the model as it is written.
         """
         raise ForecastError(f"The model {self.name} has no `build` method.")
 
@@ -184,10 +163,17 @@ class Model:
         level, attack, defence = draws["intercept"][:, None], draws["attack"], draws["defence"]
         home_ice = draws["home_ice"][:, None] * fixtures.home_ice
         home, away = fixtures.home_idx, fixtures.away_idx
+        home_extra, away_extra = self.covariate_draws(draws, fixtures)
         return Rates(
-            home=np.exp(level + home_ice + attack[:, home] - defence[:, away]),
-            away=np.exp(level + attack[:, away] - defence[:, home]),
+            home=np.exp(level + home_extra + home_ice + attack[:, home] - defence[:, away]),
+            away=np.exp(level + away_extra + attack[:, away] - defence[:, home]),
         )
+
+    def strengths(
+        self, draws: Draws, fixtures: Fixtures, rng: np.random.Generator
+    ) -> dict[str, Array]:
+        """If strength moves: draws by fixtures of the parts of `build` that bear these names."""
+        return {}
 
     def shift(self, draws: Draws, change: Array) -> Draws:
         """Makes each club stronger by its `change` in the log of its goal ratio."""
@@ -201,15 +187,11 @@ class Model:
     def refit(
         self, games: pd.DataFrame, mornings: Sequence[Morning], size: int, seed: int
     ) -> Iterator[Draws] | None:
-        """A fast approximate posterior for each of one season's mornings; None if there is none.
+        """A fast approximate posterior of its own for each of one season's mornings, or None.
 
         `games` are those selected for the last morning. Each posterior may use only earlier ones.
         """
-        if not self.spreads:
-            return None
-        from nhl.models.laplace import laplace_refits
-
-        return laplace_refits(self, games, mornings, size, seed)
+        return None
 
     @property
     def seasons_to_load(self) -> int:
@@ -240,22 +222,8 @@ class Model:
 
 
 def code_digest(model: Model) -> str:
-    """Changes whenever the code behind a fit of this model does."""
-    files, typed = {*(PACKAGE / "models").glob("*.py"), *model.files}, []
-    for cls in type(model).__mro__[:-1]:
-        if path := getattr(sys.modules.get(cls.__module__), "__file__", None):
-            files.add(Path(path))
-        elif not model.files:  # typed into a notebook
-            typed += [
-                marshal.dumps(v.__code__) if hasattr(v, "__code__") else repr(v)
-                for v in vars(cls).values()
-            ]
-    return digest(digest_files(files), typed)
-
-
-def normal_draws(mean: Array, covariance: Array, size: int, seed: Sequence[int]) -> Array:
-    """Draws in mirrored pairs, so that their mean is exact."""
-    half = np.random.default_rng(seed).standard_normal(((size + 1) // 2, len(mean)))
-    steps = half @ np.linalg.cholesky(covariance + 1e-12 * np.eye(len(mean))).T
-    mirrored: Array = mean + np.stack([steps, -steps], axis=1).reshape(-1, len(mean))
-    return mirrored[:size]
+    """Changes whenever the files behind a fit of this model do."""
+    modules = [sys.modules.get(cls.__module__) for cls in type(model).__mro__]
+    files = {Path(path) for module in modules if (path := getattr(module, "__file__", None))}
+    ours = [path for stage in ("models", "inference") for path in (PACKAGE / stage).glob("*.py")]
+    return digest(digest_files({*files, *model.files, *ours}))

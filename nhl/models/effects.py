@@ -1,6 +1,6 @@
 """From strengths and league-wide effects to what is seen in a game of the dynamic model.
 
-The PyMC model, the filter and the forecasts all use these formulas.
+The filter and the forecasts use these formulas. A test holds them equal to those in `build`.
 """
 
 from collections.abc import Mapping, Sequence
@@ -11,7 +11,7 @@ import pandas as pd
 
 from nhl.compiled import Array
 from nhl.games import clubs, table
-from nhl.models import scores
+from nhl.games.table import Morning
 from nhl.rules.eras import rules_of
 
 # Each effect's prior mean and sd, and the sd of its step from one season to the next.
@@ -36,12 +36,17 @@ LEAGUE = {
     "empty_net_3": (-1.8, 0.6, 0.25),
     "second_empty_net": (-2.8, 0.4, 0.1),
 }
+SHOT_EFFECTS = [name for name in LEAGUE if name.startswith("shots_")]
 
 
 def newcomers(forecast: int, season: int) -> Array:
     """1 for each club of the `forecast` season that is in its first one in `season`."""
     new = clubs.newcomers(season)
     return np.array([clubs.franchise(t, forecast) in new for t in clubs.teams_of(forecast)], float)
+
+
+def seasons_of(games: pd.DataFrame, morning: Morning) -> Array:
+    return np.union1d(games.season, [morning.season]).astype(int)
 
 
 def observations(games: pd.DataFrame, forecast: int) -> dict[str, Array]:
@@ -52,29 +57,27 @@ def observations(games: pd.DataFrame, forecast: int) -> dict[str, Array]:
     shots = games[table.SHOTS].to_numpy()
     shots = np.where(shots > 0, shots, np.nan)
     columns = ["home_idx", "away_idx", "home_ice", "fresher", "rustier", "playoff", "home_won"]
+    three_on_three = np.array([rules_of(season).three_on_three for season in seasons], float)
     return {name: games[name].to_numpy() for name in columns} | {
-        "newer": new[season_idx, games.home_idx] - new[season_idx, games.away_idx],
-        "three_on_three": np.array([rules_of(s).three_on_three for s in seasons], float)[
-            season_idx
-        ],
-        "goals": goals.T.astype(float),
+        "home_new": new[season_idx, games.home_idx],
+        "away_new": new[season_idx, games.away_idx],
+        "three_on_three": three_on_three[season_idx],
+        "goals": goals.T,
         "lead": np.clip(goals[:, 0] - goals[:, 1], -3.0, 3.0),
         "leading": np.sign(goals[:, 0] - goals[:, 1]) * 1.0,
         "has_shots": ~np.isnan(shots).any(axis=1),
         "shot_ratio": np.nan_to_num(np.log(shots[:, 0] / shots[:, 1])),
         "tied": (games.decided != "REG").to_numpy(),
-        "shootout": (games.decided == "SO").to_numpy() * 1.0,
-        **scores.routes(goals, games[table.EMPTY_NET].to_numpy()),
+        "shootout": (games.decided == "SO").to_numpy() * 1,
     }
 
 
 def log_rates(
-    home: Sequence[Any], away: Sequence[Any], league: Mapping[str, Any], game: Mapping[str, Any]
+    home: Sequence[Any], away: Sequence[Any], league: Mapping[str, Any], game: Any
 ) -> tuple[Any, Any]:
     """`home` and `away` are each club's attack and defence."""
     level = league["intercept"] + league["playoff_scoring"] * game["playoff"]
     edge = league["fatigue"] * game["fresher"] + league["rust"] * game["rustier"]
-    edge = edge + league["newcomer"] * game["newer"]
     log_home = level + league["home_ice"] * game["home_ice"] + edge + home[0] - away[1]
     return log_home, level - edge + away[0] - home[1]
 
@@ -96,10 +99,10 @@ def tie_slope(priors: Mapping[str, Any], shootout: Any) -> Any:
     return priors["shootout_slope"] * shootout + priors["overtime_slope"] * (1 - shootout)
 
 
-def today(traits: Any, league: Mapping[str, Any], loadings: Any, new: Any) -> dict[str, Any]:
+def today(traits: Any, newcomer: Any, loadings: Any, new: Any) -> dict[str, Any]:
     """The variables that forecasts read, from the latest traits (last axes: trait, club)."""
-    handicap = league["newcomer"][..., None] * new
+    handicap = newcomer[..., None] * new
     attack, defence = (
         (row[:, None] * traits).sum(axis=-2) + handicap for row in (loadings[0], loadings[1])
     )
-    return {"traits": traits, "attack": attack, "defence": defence, **league}
+    return {"traits": traits, "attack": attack, "defence": defence}

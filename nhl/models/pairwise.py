@@ -7,8 +7,10 @@ import numpy as np
 import pandas as pd
 
 from nhl.compiled import Array
+from nhl.games.clubs import teams_of
 from nhl.games.table import Morning
-from nhl.models.base import Draws, Fixtures, Model, teams_of
+from nhl.models.base import Draws, Model
+from nhl.models.fixtures import Fixtures
 from nhl.models.scores import Rates
 from nhl.models.static import poisson_goals
 
@@ -17,21 +19,7 @@ if TYPE_CHECKING:
 
 
 class Pairwise(Model):
-    r"""This is Everett Robinson's model of 2018, after Baio and Blangiardo. Every club has one
-    attack and one defence, fixed over this regular season and the one before. Goals in regulation
-    are Poisson, with the rates
-
-    $$\log \lambda_\text{home} = \mu + h + a_\text{home} - d_\text{away}$$
-
-    $$\log \lambda_\text{away} = \mu + a_\text{away} - d_\text{home}$$
-
-    The intercept $\mu$ and home ice $h$ have flat priors. Attacks $a$ and defences $d$ are normal,
-    sum to zero over the clubs, and have spreads that are learned, from half Student-t priors.
-
-    A tie goes to one club with a chance that belongs to that pair of clubs. From a uniform prior,
-    after $w$ wins and $l$ losses in all their meetings, it is $\text{Beta}(1 + w, 1 + l)$, which
-    needs no sampling. Ties are split between overtime and shootout as they were in the league.
-    """
+    """Fixed strengths over two seasons, and a chance in ties for each pair of clubs."""
 
     defaults: ClassVar[dict[str, Any]] = {
         "intercept_sd": None,  # flat
@@ -41,7 +29,6 @@ class Pairwise(Model):
     }
     stand_ins: ClassVar[dict[str, Any]] = {"intercept_sd": 1.0, "home_ice_sd": 0.2}
     earlier_seasons = 1
-    shown_with_build = (poisson_goals,)
     spreads = ("attack_spread", "defence_spread")
 
     def build(self, games: pd.DataFrame, morning: Morning) -> "pm.Model":
@@ -55,6 +42,7 @@ class Pairwise(Model):
         with pm.Model(coords={"team": teams_of(morning.season), "game": games.game_id}) as model:
             poisson_goals(
                 games,
+                self.covariate_terms(games),
                 intercept=flat_or_normal("intercept"),
                 home_ice=flat_or_normal("home_ice"),
                 attack_spread=pm.HalfStudentT("attack_spread", nu=3, sigma=scale, initval=0.1),
@@ -62,6 +50,7 @@ class Pairwise(Model):
             )
         return model
 
+    # A Beta prior and a count of wins give a Beta posterior, which needs no sampling.
     def summaries(self, games: pd.DataFrame, morning: Morning) -> dict[str, Array]:
         wins = np.zeros((len(teams_of(morning.season)),) * 2)
         np.add.at(wins, (games.home_idx, games.away_idx), games.home_won)

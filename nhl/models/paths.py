@@ -1,4 +1,4 @@
-"""The dynamic model's random walks, written as a few shapes that are quick to sample."""
+"""The walks of a club's traits, written as a few shapes that are quick to sample."""
 
 from typing import Any, NamedTuple
 
@@ -8,7 +8,6 @@ import pandas as pd
 from nhl.compiled import Array
 from nhl.games.table import Morning
 from nhl.models.drift import TRAITS, Drift
-from nhl.models.effects import LEAGUE
 
 CLUB_SHAPES = 16
 DAYS_APART, EARLIER_DAYS_APART = 8, 16
@@ -20,11 +19,8 @@ class PathBasis(NamedTuple):
     days: Array  # where the paths are evaluated, counted from today, which is the last
     seasons: Array  # by day
     day_idx: Array  # by game: the nearest of them
-    season_idx: Array
-    clubs: Array  # trait by day by shape
+    traits: Array  # trait by day by shape
     strengths: Array  # attack, defence and shots by day, flattened, by shape
-    league: Array  # effect by season by shape
-    league_mean: Array
 
 
 def shapes(root: Array, information: Array, today: Array, size: int) -> Array:
@@ -48,7 +44,7 @@ def shapes(root: Array, information: Array, today: Array, size: int) -> Array:
 
 def _grid(games: pd.DataFrame, season: int) -> tuple[Array, Array]:
     spans = games.groupby("season").days_ahead.agg(["min", "max"])
-    spans.loc[season] = spans["min"].get(season, 0), 0
+    spans.loc[season] = min(spans["min"].get(season, 0), 0), 0
     days, seasons = [], []
     for year, (first, last) in spans.iterrows():
         gaps = int(np.ceil((last - first) / (DAYS_APART if year == season else EARLIER_DAYS_APART)))
@@ -80,14 +76,4 @@ def path_basis(games: pd.DataFrame, morning: Morning, priors: dict[str, Any]) ->
     day_idx = np.abs(games.days_ahead.to_numpy()[:, None] - days).argmin(axis=1)
     clubs = _club_shapes(games, days, seasons, day_idx, priors)
     strengths = np.tensordot(Drift(priors).loadings, clubs, axes=1).reshape(-1, CLUB_SHAPES)
-    years = np.unique(seasons)
-    season_idx = np.searchsorted(years, games.season)
-    counts = np.diag(np.bincount(season_idx, minlength=len(years)))
-    league = []
-    for effect in LEAGUE:
-        steps = [priors[f"{effect}_sd"]] + [priors[f"{effect}_step"]] * (len(years) - 1)
-        league.append(
-            shapes(np.tri(len(years)) * steps, counts, years == morning.season, len(years))
-        )
-    means = np.array([[priors[f"{effect}_mean"]] * len(years) for effect in LEAGUE], dtype=float)
-    return PathBasis(days, seasons, day_idx, season_idx, clubs, strengths, np.array(league), means)
+    return PathBasis(days, seasons, day_idx, clubs, strengths)

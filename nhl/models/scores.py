@@ -1,6 +1,7 @@
 """The score distribution that every model, every price and the simulator share.
 
-Each club scores a Poisson number of goals. Then comes the late game: the club behind may get one
+Each club scores a number of goals: Poisson, unless the model gives a grid of chances.
+Then comes the late game: the club behind may get one
 back, and a club still ahead may add one or two into an empty net. A model without a late game is
 plain independent Poisson.
 
@@ -9,7 +10,7 @@ An `xp` argument is NumPy or `pytensor.tensor`, so that PyMC and the filter shar
 
 import math
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -17,7 +18,10 @@ from nhl.compiled import Array, compiled, uniform
 
 HIGHEST_RATE = 100
 LEADS = 6  # leads of 0 to 4 goals, and of 5 or more
+ROUTED = 41  # goals from 0 to 40
+_LOG_FACTORIALS = np.log(np.arange(ROUTED).clip(1)).cumsum()
 LATE_SHAPE = (LEADS, 2, 3)  # lead, goals back, empty-net goals
+TIES = ("overtime_goal", "home_overtime", "home_shootout")  # the fields of `Rates` for them
 LATE_GAME = [
     *(f"comeback_{lead}" for lead in "123"),  # the last is for three goals or more
     *(f"empty_net_{lead}" for lead in "123"),
@@ -25,20 +29,19 @@ LATE_GAME = [
 ]
 
 
-def _late_factors() -> Array:
-    """For each cell of the late table, where its three factors are in [0, 1, p..., 1 - p...]."""
-    never, always, happens, fails = 0, 1, 2, 2 + len(LATE_GAME)
-    factors = np.full((*LATE_SHAPE, 3), always)
-    for lead, back, empty in np.ndindex(LATE_SHAPE):
-        cell, left = factors[lead, back, empty], lead - back
-        if lead:
-            cell[0] = (happens if back else fails) + min(lead, 3) - 1
-        if 1 <= left <= 3:
-            cell[1] = (happens if empty else fails) + 2 + left
-            cell[2] = (always, fails + 6, happens + 6)[empty]
-        elif empty or left < 0:
-            cell[1] = never
-    return factors.reshape(-1, 3).T
+def _late_factors() -> list[tuple[Array, Array]]:
+    """Each cell of the late table is three factors, each 0, 1, a chance or one less a chance."""
+    always, signs = np.ones((3, *LATE_SHAPE)), np.zeros((3, len(LATE_GAME), *LATE_SHAPE))
+    for cell in np.ndindex(LATE_SHAPE):
+        lead, back, empty = cell
+        events = [(min(lead, 3) - 1, back)] if lead else []
+        if 1 <= lead - back <= 3:
+            events += [(2 + lead - back, empty > 0)] + [(6, empty > 1)] * (empty > 0)
+        elif empty or back > lead:
+            always[2, *cell] = 0
+        for factor, (event, happens) in enumerate(events):
+            always[factor, *cell], signs[factor, event, *cell] = (0, 1) if happens else (1, -1)
+    return list(zip(always.reshape(3, -1), signs.reshape(3, len(LATE_GAME), -1), strict=True))
 
 
 _FACTORS = _late_factors()
@@ -48,65 +51,124 @@ def sigmoid(log_odds: Any, xp: Any = np) -> Any:
     return 1 / (1 + xp.exp(-log_odds))
 
 
-def late_table(chances: Any, xp: Any = np) -> Any:
+def late_table(chances: Any) -> Any:
     """From the chances of `LATE_GAME`, P(goals back, empty-net goals | lead), flattened."""
-    zero = xp.zeros_like(chances[..., :1])
-    values = xp.concatenate([zero, zero + 1, chances, 1 - chances], axis=-1)
-    return values[..., _FACTORS[0]] * values[..., _FACTORS[1]] * values[..., _FACTORS[2]]
+    first, second, third = (always + chances @ signs for always, signs in _FACTORS)
+    return first * second * third
 
 
 @dataclass
 class Rates:
     """What a model says of some fixtures. Each is an array of draws by fixtures, or broadcasts."""
 
-    home: Array  # Poisson means of regulation goals
+    home: Array  # mean goals, before the late game
     away: Array
     overtime_goal: Array | float = 0.65  # chance that a regular-season overtime has a goal
     home_overtime: Array | float = 0.5  # chance that an overtime goal is the home club's
     home_shootout: Array | float = 0.5
     late: Array = field(default_factory=lambda: late_table(np.zeros(len(LATE_GAME))))  # a draw
+    grid: Array | None = None  # unless goals are Poisson: further by home goals, by away goals
 
-    def arrays(self, shape: tuple[int, ...]) -> tuple[Array, ...]:
-        """The six fields for `shape` draws by fixtures, as the compiled functions take them."""
+    @classmethod
+    def of_grid(cls, grid: Array, **others: Any) -> "Rates":
+        """For any distribution of scores."""
+        goals = np.arange(grid.shape[-1])
+        return cls(grid.sum(axis=-1) @ goals, grid.sum(axis=-2) @ goals, grid=grid, **others)
+
+    def arrays(self, shape: tuple[int, ...]) -> "RateArrays":
         each = self.home, self.away, self.overtime_goal, self.home_overtime, self.home_shootout
         late = np.broadcast_to(self.late, (shape[0], math.prod(LATE_SHAPE)))
         full = [v if np.shape(v) == shape else np.broadcast_to(v, shape) for v in each]
         full.append(late.reshape(-1, *LATE_SHAPE))
-        return tuple(np.require(values, float, ["C", "W"]) for values in full)
+        grid = np.zeros((0, 0)) if self.grid is None else self.grid
+        grid = np.broadcast_to(grid, (*shape, grid.shape[-1], grid.shape[-1]))
+        return RateArrays(
+            *(np.require(values, float, ["C", "W"]) for values in full),  # type: ignore[call-arg]
+            np.require(grid, np.float32, ["C", "W"]),
+        )
 
 
-def routes(goals: Array, empty_net: Array) -> dict[str, Array]:
-    """The up to six ways in which the late game can have led to each regulation score.
+class RateArrays(NamedTuple):
+    """`Rates` in full, as compiled code takes them. Poisson goals have a grid of size zero."""
 
-    Each is a cell of the late table, with a count that turns the Poisson chance of the final score
-    into that of the score before. Known empty-net goals (NaN if not) rule some ways out.
+    home: Array
+    away: Array
+    overtime_goal: Array
+    home_overtime: Array
+    home_shootout: Array
+    late: Array
+    grid: Array
+
+
+def _routes() -> tuple[Array, ...]:
+    """The up to six ways in which the late game can have led to each score (flattened).
+
+    For each: its cell of the late table; a count that turns the Poisson chance of the final score
+    into that of the score before, 0 if there is no such way; and each club's late goals. Ways 2n
+    and 2n + 1 have n empty-net goals, but for a tie, which either club can have made.
     """
-    ahead, behind = goals.max(axis=1), goals.min(axis=1)
-    margin, home_leads = ahead - behind, goals[:, 0] >= goals[:, 1]
-    seen = np.minimum(np.where(home_leads, *empty_net.T), np.clip(margin - 1, 0, 2))
-    seen[margin - seen > 3] = 0
+    home, away = np.indices((ROUTED, ROUTED)).reshape(2, -1)
+    ahead, behind, margin = np.maximum(home, away), np.minimum(home, away), abs(home - away)
     back, empty = np.tile([0, 1], 3)[:, None], np.repeat([0, 1, 2], 2)[:, None]
-    lead = margin - empty + back
-    possible = ((empty == 0) | (margin > empty)) & (np.isnan(seen) | (seen == empty))
-    cell = np.ravel_multi_index((lead.clip(0, LEADS - 1), back, empty), LATE_SHAPE)
+    cell = np.ravel_multi_index(
+        ((margin - empty + back).clip(0, LEADS - 1), back, empty), LATE_SHAPE
+    )
     falling = np.stack([np.ones_like(ahead), ahead, ahead * (ahead - 1)])[empty[:, 0]]
-    count = possible * falling * behind**back
-    # Either club can have tied the game. The third way stands for the home club doing so.
+    count = ((empty == 0) | (margin > empty)) * falling * behind**back
     cell[2, margin == 0], count[2, margin == 0] = cell[1, margin == 0], ahead[margin == 0]
-    return {"route_cell": cell, "route_count": count.astype(float), "home_leads": home_leads * 1.0}
+    late_goals = np.where(home >= away, [empty, back], [back, empty]) * (count > 0)
+    return cell, count.astype(float), *late_goals
 
 
-def log_likelihood(
-    goals: Any, log_home: Any, log_away: Any, weights: Any, home_leads: Any, xp: Any = np
-) -> Any:
-    """Log chance of regulation scores, less the log factorials. `weights`: one for each route."""
-    log_leader = log_away + home_leads * (log_home - log_away)
+ROUTES = _routes()
+
+
+def leaders_empty_net(goals: Array, empty_net: Array) -> Array:
+    """The leading club's empty-net goals, as far as the late game can have made them; or NaN."""
+    margin = np.ptp(goals, axis=1)
+    counted = np.where(goals[:, 0] >= goals[:, 1], *empty_net.T)
+    counted = np.minimum(counted, np.clip(margin - 1, 0, 2))
+    return np.where(margin - counted > 3, 0, counted)
+
+
+def routes(goals: Array, empty_net: Array | None = None) -> tuple[Array, Array]:
+    """Cells and counts of `ROUTES` for some scores. Known empty-net goals rule some ways out."""
+    at = goals[:, 0] * ROUTED + goals[:, 1]
+    cell, count = ROUTES[0][:, at], ROUTES[1][:, at]
+    if empty_net is not None:
+        seen = leaders_empty_net(goals, empty_net)
+        is_open = np.isnan(seen) | (goals[:, 0] == goals[:, 1])
+        count = count * (is_open | (seen == np.arange(6)[:, None] // 2))
+    return cell, count
+
+
+def poisson_routes(goals: Any, log_rates: Any, weights: Any, xp: Any = np) -> tuple[Any, Any]:
+    """Two terms of a score's log chance, less the log factorials; the second holds the late game.
+
+    `weights` are each route's count times its cell of the late table.
+    """
+    log_home, log_away = log_rates
+    log_leader = log_away + (goals[0] >= goals[1]) * (log_home - log_away)
     log_trailer = log_home + log_away - log_leader
     leader, trailer = xp.exp(log_leader), xp.exp(log_trailer)
     # Each late goal divides by its scorer's rate; multiplying through saves the divisions.
+    base = goals[0] * log_home + goals[1] * log_away - leader - trailer
     none, one, two = (weights[2 * n] * trailer + weights[2 * n + 1] for n in range(3))
-    late = xp.log((none * leader + one) * leader + two) - 2 * log_leader - log_trailer
-    return goals[0] * log_home + goals[1] * log_away - leader - trailer + late
+    return base - 2 * log_leader - log_trailer, xp.log((none * leader + one) * leader + two)
+
+
+def log_chance_of_scores(rates: RateArrays, goals: Array) -> Array:
+    """Draws by fixtures: of the regulation scores in `goals`."""
+    cell, count = routes(goals)
+    late = np.moveaxis(rates.late.reshape(len(rates.late), -1)[:, cell], 1, 0)
+    if size := rates.grid.shape[-1]:
+        at, fixture = goals[:, 0] * ROUTED + goals[:, 1], np.arange(len(goals))
+        home, away = ((goals[:, n] - ROUTES[2 + n][:, at]).clip(max=size - 1) for n in (0, 1))
+        before = np.moveaxis(rates.grid[:, fixture, home, away], 1, 0)
+        return np.log((before * late * (count > 0)[:, None]).sum(axis=0))
+    log_rates = np.log(rates.home), np.log(rates.away)
+    base, late = poisson_routes(goals.T, log_rates, late * count[:, None])
+    return np.asarray(base + late - _LOG_FACTORIALS[goals].sum(axis=1))
 
 
 def goal_limit(home: Array, away: Array) -> int:
@@ -115,19 +177,23 @@ def goal_limit(home: Array, away: Array) -> int:
     return int(highest + 5 * math.sqrt(highest) + 5)
 
 
-def outcome_chances(arrays: tuple[Array, ...], sudden_death: Array) -> Array:
+def outcome_chances(rates: RateArrays, sudden_death: Array) -> Array:
     """Draws by six outcomes by fixtures, exactly. `sudden_death` fixtures have no shootout."""
-    home, away, overtime_goal, home_overtime, home_shootout, late = arrays
-    chances = np.empty((len(home), 6, home.shape[1]))
-    chances[:, 0], chances[:, 5] = np.exp(-home), np.exp(-away)
-    work = np.empty((6, home.shape[1]))
+    home, away, late = rates.home, rates.away, rates.late
+    chances, work = np.empty((len(home), 6, home.shape[1])), np.empty((6, home.shape[1]))
+    if size := rates.grid.shape[-1]:
+        lead = np.subtract(*np.indices((size, size))).ravel()
+        events = np.array([lead > 0, lead < 0, lead == 1, lead == -1], np.float32)
+        sums = (rates.grid.reshape(*home.shape, size * size) @ events.T).transpose(0, 2, 1)
+        chances[:, [0, 5]] = sums[:, :2] - late[:, 1, 1, :1, None] * sums[:, 2:]
+    else:
+        chances[:, 0], chances[:, 5] = np.exp(-home), np.exp(-away)
     for draw, six in enumerate(chances):
-        _regulation(
-            home[draw], away[draw], late[draw], goal_limit(home[draw], away[draw]), work, six
-        )
-        _after_regulation(
-            overtime_goal[draw], home_overtime[draw], home_shootout[draw], sudden_death, six
-        )
+        if not size:
+            limit = goal_limit(home[draw], away[draw])
+            _regulation(home[draw], away[draw], late[draw], limit, work, six)
+        ties = rates.overtime_goal[draw], rates.home_overtime[draw], rates.home_shootout[draw]
+        _after_regulation(*ties, sudden_death, six)
     return chances
 
 
@@ -169,7 +235,7 @@ def _after_regulation(
     goal: Array, home_overtime: Array, home_shootout: Array, sudden_death: Array, six: Array
 ) -> None:
     for game in range(len(goal)):
-        tied = 1 - six[0, game] - six[5, game]
+        tied = max(1 - six[0, game] - six[5, game], 0.0)
         overtime = tied if sudden_death[game] else tied * goal[game]
         six[1, game] = overtime * home_overtime[game]
         six[2, game] = (tied - overtime) * home_shootout[game]
@@ -177,36 +243,52 @@ def _after_regulation(
         six[4, game] = overtime - six[1, game]
 
 
-def score_grids(arrays: tuple[Array, ...]) -> Array:
+def poisson_chances(means: Array, limit: int) -> Array:
+    """Fixtures by goals by draws."""
+    chances = np.empty((means.shape[1], limit, len(means)))
+    chances[:, 0], by_fixture = np.exp(-means.T), np.ascontiguousarray(means.T)
+    for goals in range(1, limit):
+        np.multiply(chances[:, goals - 1], by_fixture / goals, out=chances[:, goals])
+    return chances
+
+
+def score_grids(rates: RateArrays) -> Array:
     """Each fixture's chance of every regulation score, home by away, averaged over the draws."""
-    home, away, *_, late = arrays
-    limit = goal_limit(home, away)
-    grids = np.zeros((home.shape[1], limit + 2, limit + 2))
-    by_draw = np.ascontiguousarray(np.moveaxis(late, 0, -1))
-    means = np.ascontiguousarray(np.stack([home.T, away.T], axis=1))
-    _fill_grids(means, by_draw, np.empty((2, limit, len(home))), grids)
-    return grids / len(home)
+    limit = rates.grid.shape[-1] or goal_limit(rates.home, rates.away)
+    grids = np.zeros((rates.home.shape[1], limit + 2, limit + 2))
+    by_draw = np.ascontiguousarray(np.moveaxis(rates.late, 0, -1))
+    if rates.grid.size:
+        sides = [np.zeros((0, limit, 0))] * 2
+    else:
+        sides = [poisson_chances(means, limit) for means in (rates.home, rates.away)]
+    _fill_grids(sides[0], sides[1], rates.grid, by_draw, grids)
+    return grids / len(rates.home)
 
 
 @compiled
-def _fill_grids(means: Array, late: Array, poisson: Array, grids: Array) -> None:
-    _, limit, draws = poisson.shape
+def _fill_grids(at_home: Array, on_road: Array, joint: Array, late: Array, grids: Array) -> None:
+    limit, draws = at_home.shape[1], late.shape[-1]
     for game in range(len(grids)):
-        for side in range(2):
-            for draw in range(draws):
-                poisson[side, 0, draw] = math.exp(-means[game, side, draw])
-            for goals in range(1, limit):
-                for draw in range(draws):
-                    step = means[game, side, draw] * (1.0 / goals)
-                    poisson[side, goals, draw] = poisson[side, goals - 1, draw] * step
         for home, away, back, empty in np.ndindex(limit, limit, 2, 3):
-            move = late[min(abs(home - away), LEADS - 1), back, empty]
-            if move[0] > 0:
-                chance = 0.0
+            move, chance = late[min(abs(home - away), LEADS - 1), back, empty], 0.0
+            if move[0] > 0 and joint.size:
                 for draw in range(draws):
-                    chance += poisson[0, home, draw] * poisson[1, away, draw] * move[draw]
-                to_home, to_away = (empty, back) if home > away else (back, empty)
-                grids[game, home + to_home, away + to_away] += chance
+                    chance += joint[draw, game, home, away] * move[draw]
+            elif move[0] > 0:
+                for draw in range(draws):
+                    chance += at_home[game, home, draw] * on_road[game, away, draw] * move[draw]
+            to_home, to_away = (empty, back) if home > away else (back, empty)
+            grids[game, home + to_home, away + to_away] += chance
+
+
+@compiled
+def _from_grid(grid: Array, luck: float) -> tuple[int, int]:
+    for home in range(len(grid)):
+        for away in range(len(grid)):
+            luck -= grid[home, away]
+            if luck < 0:
+                return home, away
+    return 0, 0
 
 
 @compiled
@@ -227,13 +309,16 @@ def _poisson(mean: float, none: float, luck: float) -> int:
 
 @compiled
 def draw_score(
-    home_mean: float, away_mean: float, late: Array, stream: int, result: int
+    home_mean: float, away_mean: float, grid: Array, late: Array, stream: int, result: int
 ) -> tuple[int, int]:
     """A regulation score whose home margin has the sign `result`, or any score if that is 2."""
     home_none, away_none = math.exp(-home_mean), math.exp(-away_mean)
     for position in range(0, 30_000, 3):
-        home = _poisson(home_mean, home_none, uniform(stream, position))
-        away = _poisson(away_mean, away_none, uniform(stream, position + 1))
+        if len(grid):
+            home, away = _from_grid(grid, uniform(stream, position))
+        else:
+            home = _poisson(home_mean, home_none, uniform(stream, position))
+            away = _poisson(away_mean, away_none, uniform(stream, position + 1))
         lead, luck, move, total = (
             min(abs(home - away), LEADS - 1),
             uniform(stream, position + 2),
@@ -250,17 +335,21 @@ def draw_score(
     return int(result > 0), int(result < 0)  # a what-if has fixed an all but impossible result
 
 
-def draw_scores(rates: Rates, rng: np.random.Generator) -> Array:
+def draw_scores(rates: RateArrays, rng: np.random.Generator) -> Array:
     """One regulation score for each draw and fixture; the last axis is home, away."""
-    home, away, *_, late = rates.arrays(rates.home.shape)
-    scores = np.empty((*home.shape, 2), dtype=np.int64)
-    _fill_scores(home, away, late, rng.integers(2**63, size=home.shape), scores)
+    scores = np.empty((*rates.home.shape, 2), dtype=np.int64)
+    _fill_scores(rates, rng.integers(2**63, size=rates.home.shape), scores)
     return scores
 
 
 @compiled
-def _fill_scores(home: Array, away: Array, late: Array, streams: Array, scores: Array) -> None:
-    for draw in range(len(home)):
+def _fill_scores(rates: RateArrays, streams: Array, scores: Array) -> None:
+    for draw in range(len(streams)):
         for game, stream in enumerate(streams[draw]):
-            score = draw_score(home[draw, game], away[draw, game], late[draw], stream, 2)
+            home, away, grid = (
+                rates.home[draw, game],
+                rates.away[draw, game],
+                rates.grid[draw, game],
+            )
+            score = draw_score(home, away, grid, rates.late[draw], stream, 2)
             scores[draw, game, 0], scores[draw, game, 1] = score

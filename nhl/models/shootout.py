@@ -6,8 +6,10 @@ from typing import TYPE_CHECKING, Any, ClassVar
 import numpy as np
 import pandas as pd
 
+from nhl.games.clubs import teams_of
 from nhl.games.table import Morning
-from nhl.models.base import Draws, Fixtures, Model, teams_of
+from nhl.models.base import Draws, Model
+from nhl.models.fixtures import Fixtures
 from nhl.models.scores import Rates, sigmoid
 from nhl.models.static import poisson_goals
 
@@ -22,24 +24,7 @@ def overtime_goal(home_rate: Any, away_rate: Any, xp: Any = np) -> Any:
 
 
 class Shootout(Model):
-    r"""This is Tyler Burch's model of 2023, after Baio and Blangiardo. Every club has one attack
-    and one defence, fixed over this regular season. Goals in regulation are Poisson, with the rates
-
-    $$\log \lambda_\text{home} = \mu + h + a_\text{home} - d_\text{away}$$
-
-    $$\log \lambda_\text{away} = \mu + a_\text{away} - d_\text{home}$$
-
-    Attacks $a$ and defences $d$ are normal, sum to zero over the clubs, and have spreads that are
-    learned, from half Cauchy priors.
-
-    Overtime is sudden death at the same rates. Its five minutes pass without a goal with chance
-    $\exp(-(\lambda_\text{home} + \lambda_\text{away}) / 12)$, and a goal is shared between the
-    clubs as their rates are. In the playoffs, periods repeat until there is one.
-
-    A shootout is a logistic regression: the home club wins with log odds
-    $b + s_\text{home} - s_\text{away}$. Burch has two terms in $b$ and two in each $s$, scoring and
-    stopping. Results can tell only their sums, so the sums are what we sample and show.
-    """
+    """Fixed strengths over one season, sudden-death overtime, and a regression for shootouts."""
 
     defaults: ClassVar[dict[str, Any]] = {
         "intercept_sd": 2.0,
@@ -47,7 +32,6 @@ class Shootout(Model):
         "spread_scale": 0.2,
         "shootout_sd": 1.0,
     }
-    shown_with_build = (poisson_goals, overtime_goal)
     spreads = ("attack_spread", "defence_spread")
 
     def build(self, games: pd.DataFrame, morning: Morning) -> "pm.Model":
@@ -59,6 +43,7 @@ class Shootout(Model):
         with pm.Model(coords=coords) as model:
             log_home, log_away = poisson_goals(
                 games,
+                self.covariate_terms(games),
                 intercept=pm.Normal("intercept", 0, self.priors["intercept_sd"]),
                 home_ice=pm.Normal("home_ice", 0, self.priors["home_ice_sd"]),
                 attack_spread=pm.HalfCauchy("attack_spread", self.priors["spread_scale"]),

@@ -8,7 +8,12 @@ USUAL_SPREAD, HALF_CENTRED_GAMES = 0.08, 2000
 
 
 def poisson_goals(
-    games: pd.DataFrame, intercept: Any, home_ice: Any, attack_spread: Any, defence_spread: Any
+    games: pd.DataFrame,
+    extra: tuple[Any, Any],
+    intercept: Any,
+    home_ice: Any,
+    attack_spread: Any,
+    defence_spread: Any,
 ) -> tuple[Any, Any]:
     """Inside a PyMC model: adds strengths and regulation goals, and returns both log rates."""
     import pymc as pm
@@ -28,8 +33,8 @@ def poisson_goals(
 
     attack, defence = strength("attack", attack_spread), strength("defence", defence_spread)
 
-    log_home = intercept + home_ice * at_home + attack[home_idx] - defence[away_idx]
-    log_away = intercept + attack[away_idx] - defence[home_idx]
+    log_home = intercept + home_ice * at_home + attack[home_idx] - defence[away_idx] + extra[0]
+    log_away = intercept + attack[away_idx] - defence[home_idx] + extra[1]
     for side, log_rate in ("home", log_home), ("away", log_away):
         goals = pm.Data(f"{side}_scored", games[f"{side}_regulation"].to_numpy(), dims="game")
         pm.Poisson(f"{side}_goals", pm.math.exp(log_rate), observed=goals, dims="game")

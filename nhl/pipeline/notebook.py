@@ -1,5 +1,6 @@
 """What a notebook uses to read earlier results and to keep its own."""
 
+import inspect
 import json
 import os
 import shutil
@@ -16,8 +17,10 @@ from nhl.errors import ForecastError
 from nhl.files import digest, project_root, replacing, write_text
 from nhl.games import calendar, table
 from nhl.games.vetting import vetted
-from nhl.models import ModelChoice, checks, get_model
+from nhl.inference import checks
+from nhl.models import Dynamic, Model, ModelChoice, get_model, is_default_build
 from nhl.models.base import SEED, code_digest
+from nhl.models.covariates import names_of
 from nhl.pipeline.folders import DATA, FIGURES, Folders, folder_name, read_json
 from nhl.pipeline.plan import run_name
 from nhl.plots import story, style
@@ -52,6 +55,7 @@ class Run:
     ) -> None:
         style.use()
         self.model, self._as_of = get_model(self.path(model)), as_of
+        covariates = names_of(covariates)
         if history:
             self._loaded = load_history(season, self.path(results), covariates)
         else:
@@ -79,6 +83,19 @@ class Run:
         """A file's name means the same in JupyterLab as it does to Make."""
         is_file = isinstance(choice, str | Path) and (project_root() / choice).expanduser().exists()
         return project_root() / choice if is_file and not str(choice).isalpha() else choice
+
+    def choose(self, in_cell: type[Model]) -> ModelChoice:
+        """The fit notebook's class, if it was edited and no other model was asked for."""
+        members = {name for name in vars(in_cell) if not name.startswith("_")}
+        is_edited = in_cell.__bases__ != (Dynamic,) or members != {
+            "build",
+            "name",
+            "defaults",
+            "spreads",
+        }
+        is_edited = is_edited or in_cell.defaults != Dynamic.defaults
+        is_edited = is_edited or not is_default_build(inspect.getsource(in_cell.build))
+        return in_cell if is_edited and type(self.model) is Dynamic else self.model
 
     def _bound_scratch(self) -> None:
         self.writes[DATA].mkdir(parents=True, exist_ok=True)
@@ -180,6 +197,9 @@ class Run:
             games_fitted=int(idata.attrs["games"]),
             has_shots=bool(idata.attrs["games_with_shots"]),
             priors=json.loads(idata.attrs["priors"]),
+            covariates=[name for name, *_ in json.loads(idata.attrs["covariates"])],
+            own_model="model_code" in idata.attrs,
+            rough=bool(idata.attrs["rough"]),
             **checks.headline(idata["checks"]),
         )
 
@@ -194,6 +214,9 @@ class Run:
             self.save_posterior(idata := nhl.fit(self.games, self.model))
         by_hand = not (self._step or (path and path.parent == self.made[DATA]))
         self._fit_note = story.which_fit(idata, by_hand)
+        self._caption = f"{idata.attrs['model']} model" + ", rough fit" * idata.attrs.get(
+            "rough", 0
+        )
         return idata
 
     def _simulation_source(self) -> str:

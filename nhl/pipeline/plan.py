@@ -1,5 +1,6 @@
 """Which run Make's goals and variables mean: a morning, an experiment or a backtest."""
 
+import ast
 import json
 import os
 import re
@@ -11,7 +12,7 @@ from pathlib import Path
 from nhl.errors import ForecastError, quoted
 from nhl.files import digest, digest_files, project_root, write_text
 from nhl.games import calendar, clubs, table
-from nhl.models import get_model
+from nhl.models import get_model, is_default_build
 from nhl.models.base import BUILT_IN, code_digest
 from nhl.pipeline import publish, settings
 from nhl.pipeline.folders import Folders, Json, folder_name
@@ -42,6 +43,15 @@ def _typed_into_cells(found: dict[str, Notebook]) -> Json:
     }
 
 
+def _model_was_edited(notebook: Notebook) -> bool:
+    match notebook.tagged("model").body:
+        case []:
+            return False
+        case [ast.ClassDef(bases=[base], body=[build])] if ast.unparse(base).endswith("Dynamic"):
+            return not is_default_build(ast.unparse(build))
+    return True
+
+
 def _season(
     typed: dict[str, str], parameters: Json, goals: list[str], found: dict[str, Notebook]
 ) -> tuple[str, Json, Json]:
@@ -63,6 +73,8 @@ def _season(
     given = {name: value for name, value in parameters.items() if name not in CHOOSE_THE_MORNING}
     if model.name not in BUILT_IN:
         given["model"] = parameters["model"]
+    elif model.name == "dynamic" and _model_was_edited(found["fit"]):
+        given["model"] = "edited in its notebook"
     is_published = is_yes(typed.get("publish", ""))
     if is_published and "name" in typed:
         raise ForecastError("name= is for an experiment, and publish=1 makes a morning; drop one.")

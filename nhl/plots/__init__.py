@@ -6,8 +6,6 @@ from nhl.plots.games import club_view, difficulty, goals, remaining_games, score
 from nhl.plots.history import race
 from nhl.plots.league import home_wins, scoring
 from nhl.plots.playoffs import bracket
-from nhl.plots.priors import prior_goals, prior_mismatch
-from nhl.plots.sampler import energy, ranks, trace
 from nhl.plots.season import club_points, odds, points, points_needed, seeds
 from nhl.plots.strength import attack_and_defence, home_ice, intervals, replays, strength_history
 from nhl.plots.style import by_conference, by_division, panels
@@ -21,7 +19,6 @@ __all__ = [
     "club_points",
     "club_view",
     "difficulty",
-    "energy",
     "goals",
     "home_ice",
     "home_wins",
@@ -32,11 +29,8 @@ __all__ = [
     "panels",
     "points",
     "points_needed",
-    "prior_goals",
-    "prior_mismatch",
     "projections",
     "race",
-    "ranks",
     "remaining_games",
     "replays",
     "scores",
@@ -44,5 +38,4 @@ __all__ = [
     "seeds",
     "strength_history",
     "tables",
-    "trace",
 ]

@@ -1,7 +1,6 @@
 """The notebooks' computed sentences, and their choices of what to show."""
 
 import html
-import json
 import re
 from typing import Any
 
@@ -11,7 +10,8 @@ from IPython.display import Markdown
 
 from nhl.forecast.simulation import CHANCES, ROUNDS, Simulation
 from nhl.games import clubs, table
-from nhl.models import get_model
+from nhl.inference import checks
+from nhl.inference.posterior import model_of
 from nhl.plots.tables import percent
 from nhl.rules import standings
 
@@ -27,13 +27,16 @@ def prose(text: str) -> Markdown:
 
 def which_fit(idata: Any, by_hand: bool) -> str:
     """Where a fit comes from, and how it differs from the default."""
-    model = get_model(idata.attrs["model"])
-    priors = json.loads(idata.attrs["priors"])
-    changed = [f"`{n}` = {v}" for n, v in priors.items() if v != model.defaults.get(n)]
+    model = model_of(idata)
+    changed = [f"`{n}` = {v}" for n, v in model.priors.items() if v != model.defaults.get(n)]
+    changed += [f"the covariate `{covariate.name}`" for covariate in model.covariates]
     how = f"**with {', '.join(changed)}**" if changed else "at its defaults"
-    return (
-        f"The fit is {'the latest made by hand' if by_hand else 'Make’s'}: `{model.name}`, {how}."
-    )
+    whose = "**your own model** " * ("model_code" in idata.attrs)
+    text = f"The fit {'is the latest made by hand' if by_hand else 'was made by Make'}: {whose}"
+    text += f"`{model.name}`, {how}."
+    if failures := checks.problems(idata["checks"]):
+        return f"{text} **It failed its checks, and gives no odds**: {failures}."
+    return text + " **It has few draws, so its odds are rough.**" * idata.attrs.get("rough", 0)
 
 
 def ordinal(number: int) -> str:

@@ -8,6 +8,7 @@ import pandas as pd
 
 from nhl.games import clubs
 from nhl.games.table import next_of_each_series
+from nhl.models import Model
 
 HEADINGS = {
     **{"playoffs": "Playoffs", "round2": "Round 2", "round3": "Round 3", "final": "Final"},
@@ -151,18 +152,22 @@ def next_games(odds: pd.DataFrame, fewest: int = 8) -> pd.DataFrame:
     return dated[dated.date <= dated.date.head(fewest).max()]
 
 
-def priors(settings: dict[str, Any]) -> Table:
-    """A row for each quantity, and a column for each part of its prior that the model has."""
+def priors(model: Model) -> Table:
+    """A row for each sampled quantity, and a column for each part of its prior."""
     parts: dict[str, dict[str, str]] = {}
-    for name, value in settings.items():
+    for name, value in model.priors.items():
         stem, _, part = name.rpartition("_")
-        walk = ("mean", "sd", "step")
-        if part not in walk or not all(f"{stem}_{one}" in settings for one in walk):
-            stem, part = name, "value"
-        parts.setdefault(stem, {})[part if part == "value" else f"..._{part}"] = (
-            "flat" if value is None else str(value)
-        )
-    return table(pd.DataFrame.from_dict(parts, orient="index").fillna("").rename_axis("name"))
+        label = f"..._{part}"
+        if f"{stem}_step" not in model.priors:
+            stem, label = name, "value"
+        if name not in model.settings:
+            parts.setdefault(stem, {})[label] = "flat" if value is None else str(value)
+    return table(pd.DataFrame.from_dict(parts, orient="index").fillna("").rename_axis("prior"))
+
+
+def settings(model: Model) -> Table:
+    values = {name: str(model.priors[name]) for name in model.settings}
+    return table(pd.Series(values, dtype=str).rename_axis("setting").to_frame("value"))
 
 
 def likeliest(chances: pd.Series, most: int = 6) -> Table:

@@ -144,17 +144,19 @@ def _pairs(ranked: Ranked, round_number: int, alive: Array) -> list[tuple[int, i
     return list(zip(pairs[::2].tolist(), pairs[1::2].tolist(), strict=True))
 
 
-def series(games: pd.DataFrame, seed: int = 0) -> pd.DataFrame:
+def series(games: pd.DataFrame, seed: int = 0, *, wins: Array | None = None) -> pd.DataFrame:
     """Every playoff series whose two clubs are known, with its score; none until the field is set.
 
-    A series is known when it is drawn whoever wins the unfinished ones before it.
+    A series is known when it is drawn whoever wins the unfinished ones before it. `wins`, club by
+    club, stands in for the real scores.
     """
     games = _as_drawn(vetted(games, whole_schedule=True))
     ranked = _rank(games, seed)
     # In 2021 the playoffs began while clubs that had missed them were still playing.
     if not (games_left(games).empty or ranked.league.series_wins.any()):
         return pd.DataFrame(columns=SERIES_COLUMNS)
-    league, teams, wins = ranked.league, ranked.alignment.index, ranked.league.series_wins
+    league, teams = ranked.league, ranked.alignment.index
+    wins = league.series_wins if wins is None else wins
     rows, possible = [], [ranked.field.entrants]
     for round_number in range(league.playoffs != Format.BUBBLE, 5):
         needed = ids.wins_needed(round_number)

@@ -1,5 +1,6 @@
 """Replaying past seasons, each forecast made from earlier games only."""
 
+import itertools
 import re
 from collections.abc import Iterable
 from pathlib import Path
@@ -8,14 +9,17 @@ import numpy as np
 import pandas as pd
 
 from nhl.errors import ForecastError, quoted
-from nhl.forecast.odds import markets
-from nhl.forecast.refits import SEASON_DRAWS, SEASON_SIMS, posteriors
+from nhl.forecast.odds import MARGINS, chances, markets
 from nhl.forecast.seasons import play_out
 from nhl.games import calendar, table
 from nhl.games.table import Morning
 from nhl.games.vetting import vetted
-from nhl.models import Model, ModelChoice, get_model
-from nhl.models.base import BASELINES, BUILT_IN, SEED, prepare
+from nhl.inference.posterior import model_of
+from nhl.inference.refits import SEASON_DRAWS, SEASON_SIMS, posteriors
+from nhl.models import Model, ModelChoice
+from nhl.models.base import BASELINES, BUILT_IN, SEED, Covariates
+from nhl.models.covariates import names_of
+from nhl.models.fixtures import prepare
 from nhl.progress import bar, say
 from nhl.rules import standings
 from nhl.rules.eras import rules_of
@@ -26,7 +30,6 @@ from nhl.sources.odds_file import read_odds
 MODELS = (*BUILT_IN, *BASELINES)
 SEASONS = "2022-2026"
 GAME_DRAWS = 200
-MARGINS = ["margin_1", "margin_2", "margin_3"]
 type Seasons = str | int | Iterable[int]
 
 
@@ -57,18 +60,19 @@ def parse_models(models: ModelChoice | Iterable[ModelChoice]) -> dict[str, Model
     if isinstance(models, str):
         models = [models] if Path(models).is_file() else models.replace(",", " ").split()
     chosen: dict[str, Model | None] = {}
-    for choice in models if isinstance(models, Iterable) else [models]:
-        model = None if choice in BASELINES else get_model(choice)
+    is_list = isinstance(models, Iterable) and not hasattr(models, "attrs")
+    for choice in models if is_list else [models]:
+        model = None if isinstance(choice, str) and choice in BASELINES else model_of(choice)
         name = model.name if model else str(choice)
         chosen[f"{name}_{len(chosen) + 1}" if name in chosen else name] = model
     return chosen
 
 
 def _history(
-    seasons: list[int], games: pd.DataFrame | None, results: str | Path | None
+    seasons: list[int], games: pd.DataFrame | None, results: str | Path | None, columns: list[str]
 ) -> pd.DataFrame:
     if games is None:
-        return load_history(seasons[-1], results).games
+        return load_history(seasons[-1], results, columns).games
     if results:
         raise ForecastError("Give games= or results=, not both.")
     return vetted(games)
@@ -77,19 +81,30 @@ def _history(
 def replay_season(model: Model, games: pd.DataFrame, season: int, seed: int = SEED) -> pd.DataFrame:
     """The model's chances for each played regular-season game, by id, as of that morning."""
     window = games[games.season.between(season - model.earlier_seasons, season)]
-    schedule = table.regular_season(window, season)
-    blind = prepare(
-        table.cut(schedule, season, schedule.date.min()), Morning(season, schedule.date.min())
-    )
-    days = dict(list(blind[(schedule.decided != "").to_numpy()].groupby("date")))
-    forecasts = [pd.DataFrame(columns=["home_win", "overtime", *MARGINS], dtype=float)]
-    refits = posteriors(model, window, season, list(days), GAME_DRAWS, seed)
-    for (date, fixtures), draws in zip(days.items(), refits, strict=True):
-        if draws is not None:
-            ahead = fixtures.assign(days_ahead=(date - draws.morning.date).days)
-            odds = markets(model, draws, ahead, seed).set_axis(fixtures.game_id)
-            forecasts.append(odds.assign(overtime=1 - odds.home_reg - odds.away_reg))
-    return pd.concat(forecasts, join="inner")
+    model, schedule = model.for_games(window), table.regular_season(window, season)
+    opening = Morning(season, schedule.date.min())
+    blind = prepare(table.cut(schedule, *opening), opening)[(schedule.decided != "").to_numpy()]
+    dates, found = list(blind.date.drop_duplicates()), {}
+    refits = zip(dates, posteriors(model, window, season, dates, GAME_DRAWS, seed), strict=True)
+    # A slow model's fit serves for many days.
+    for _, served in itertools.groupby(refits, key=lambda refit: refit[1] and refit[1].morning):
+        days, (draws, *_) = zip(*served, strict=True)
+        if draws:
+            fixtures = blind[blind.date.between(days[0], days[-1])]
+            ahead = fixtures.assign(days_ahead=(fixtures.date - draws.morning.date).dt.days)
+            found |= dict(
+                zip(
+                    ahead.game_id,
+                    zip(*chances(model, draws, ahead, seed), strict=True),
+                    strict=True,
+                )
+            )
+    if not found:
+        return pd.DataFrame(columns=["home_win", "overtime", *MARGINS], dtype=float)
+    six, grids = zip(*found.values(), strict=True)
+    size = max(map(len, grids))
+    odds = markets(np.array(six), np.array([np.pad(g, (0, size - len(g))) for g in grids]))
+    return odds.assign(overtime=1 - odds.home_reg - odds.away_reg).set_axis(list(found))
 
 
 def backtest(
@@ -99,15 +114,21 @@ def backtest(
     games: pd.DataFrame | None = None,
     results: str | Path | None = None,
     odds: str | Path | None = None,
+    covariates: Covariates = None,
     seed: int = SEED,
 ) -> pd.DataFrame:
     """A row for each regular-season game and model: that morning's forecast, and what happened.
 
     The constant stands in until a model has games enough. `odds` is a file of anyone's forecasts,
-    which join as further models on the games that they cover.
+    which join as further models on the games that they cover. With `covariates`, each model
+    is also scored without them.
     """
     years, chosen = parse_seasons(seasons), parse_models(models)
-    games = _history(years, games, results)
+    games = _history(years, games, results, names_of(covariates))
+    for name, model in list(chosen.items()) if covariates else []:
+        if model:
+            chosen[f"{name} without {', '.join(names_of(covariates))}"] = model
+            chosen[name] = model.for_games(games, covariates)
     outside, note = read_odds(odds, games) if odds else (pd.DataFrame(), "")
     if note:
         say(note)
@@ -135,8 +156,8 @@ def backtest(
         raise ForecastError(
             f"{quoted(Path(odds).name)} has no forecast of a game in those seasons."
         )
-    for name, chances in covered.items():
-        forecasts[f"{name}_file" if name in forecasts else str(name)] = chances.dropna().to_frame(
+    for name, theirs in covered.items():
+        forecasts[f"{name}_file" if name in forecasts else str(name)] = theirs.dropna().to_frame(
             "home_win"
         )
     goals = table.regulation_goals(scored)
@@ -173,8 +194,8 @@ def season_forecasts(
     2020 is left out, since its season was never finished. A season that began in January has only
     the first of the two.
     """
-    years, fitted = parse_seasons(seasons), get_model(model)
-    games, rows = _history(years, games, results), []
+    years, fitted = parse_seasons(seasons), model_of(model)
+    games, rows = _history(years, games, results, []), []
     for season in bar("Seasons projected", years):
         window = games[games.season.between(season - fitted.earlier_seasons, season)]
         if rules_of(season).final_table_by_percentage or not standings.games_left(window).empty:
@@ -183,6 +204,7 @@ def season_forecasts(
         dates = {"preseason": opening} | (
             {"1 January": pd.Timestamp(season, 1, 1)} if opening.year < season else {}
         )
+        fitted = fitted.for_games(window)
         refits = posteriors(fitted, window, season, list(dates.values()), SEASON_DRAWS, seed)
         for (when, date), draws in zip(dates.items(), refits, strict=True):
             if draws is not None:

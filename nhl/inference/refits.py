@@ -7,10 +7,13 @@ import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
+import nhl
 from nhl.games import table
 from nhl.games.table import Morning
-from nhl.models.base import Draws, Model, prepare
-from nhl.models.posterior import unpack
+from nhl.inference.filter import filtered
+from nhl.inference.posterior import unpack
+from nhl.models import Draws, Dynamic, Model
+from nhl.models.fixtures import prepare
 
 SLOW_REFIT_DAYS = 28
 SEASON_SIMS, SEASON_DRAWS = 20_000, 640  # for playing out a season from a past morning
@@ -20,14 +23,27 @@ def _full_refits(
     model: Model, games: pd.DataFrame, mornings: Sequence[Morning], size: int, seed: int
 ) -> Iterator[Draws]:
     """For a model with no fast refit: a short full fit every four weeks."""
-    from nhl.models.sampling import fit
-
     draws = None
     for morning in mornings:
         if draws is None or (morning.date - draws.morning.date).days >= SLOW_REFIT_DAYS:
-            idata = fit(table.cut(games, *morning), model, draws=1000, seed=seed, retry=False)
+            idata = nhl.fit(table.cut(games, *morning), model, draws=1000, seed=seed)
             draws = replace(unpack(idata)[1].thinned(size), morning=morning)
         yield draws
+
+
+def _fast_refits(
+    model: Model, games: pd.DataFrame, mornings: Sequence[Morning], size: int, seed: int
+) -> Iterator[Draws] | None:
+    if (own := model.refit(games, mornings, size, seed)) is not None:
+        return own
+    # The filter follows these two methods; a subclass with others is not the same model.
+    if (type(model).build, type(model).select) == (Dynamic.build, Dynamic.select):
+        return filtered(model, games, mornings, size, seed)
+    if model.spreads:
+        from nhl.inference.laplace import laplace_refits  # loads PyMC
+
+        return laplace_refits(model, games, mornings, size, seed)
+    return None
 
 
 def posteriors(
@@ -51,5 +67,5 @@ def posteriors(
     yield from [None] * (len(dates) - len(mornings))
     if mornings:
         with threadpool_limits(1):  # these matrices are too small to share out
-            fast = model.refit(selected, mornings, size, seed)
+            fast = _fast_refits(model, selected, mornings, size, seed)
             yield from _full_refits(model, games, mornings, size, seed) if fast is None else fast

@@ -63,6 +63,7 @@ class Odds(NamedTuple):
     chances: Array  # six outcomes by fixtures
     home_rate: Array
     away_rate: Array
+    grid: Array
     late: Array
 
 
@@ -167,7 +168,12 @@ def _draw_wanted_goals(league: League, plan: Plan, odds: Odds, table: Table, str
             if result or step == Step.GOALS_FOR:  # a regulation tie adds nothing to a differential
                 luck = random_bits(stream, _SCORES + game)
                 home, away = draw_score(
-                    odds.home_rate[fixture], odds.away_rate[fixture], odds.late, luck, result
+                    odds.home_rate[fixture],
+                    odds.away_rate[fixture],
+                    odds.grid[fixture],
+                    odds.late,
+                    luck,
+                    result,
                 )
             home, away = home + (1 <= outcome <= 2), away + (3 <= outcome <= 4)
             scored += home if league.home[game] == club else away
@@ -363,7 +369,11 @@ def play_seasons(
     """Each draw plays the seasons from its own first one up to the next draw's."""
     for draw in range(len(draws.chances)):
         odds = Odds(
-            draws.chances[draw], draws.home_rate[draw], draws.away_rate[draw], draws.late[draw]
+            draws.chances[draw],
+            draws.home_rate[draw],
+            draws.away_rate[draw],
+            draws.grid[draw],
+            draws.late[draw],
         )
         _play_draw(
             league,

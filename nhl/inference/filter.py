@@ -12,9 +12,12 @@ import numpy as np
 import pandas as pd
 
 from nhl.compiled import Array
+from nhl.games import table
+from nhl.games.clubs import teams_of
 from nhl.games.table import Morning
-from nhl.models import effects, scores
-from nhl.models.base import Draws, normal_draws, teams_of
+from nhl.inference.gaussians import normal_draws
+from nhl.models import covariates, effects, scores
+from nhl.models.base import Draws, Model
 from nhl.models.drift import TRAITS, Drift
 from nhl.models.effects import LEAGUE
 from nhl.models.scores import LATE_GAME
@@ -33,7 +36,7 @@ def log_likelihood(predictors: Array, game: dict[str, Array], priors: dict[str, 
     # The late game is the league's, so one day's games share it.
     late = scores.late_table(scores.sigmoid(predictors[..., 0, 4:]))
     weights = np.moveaxis(late[..., game["route_cell"]] * game["route_count"], -2, 0)
-    total = scores.log_likelihood(game["goals"], log_home, log_away, weights, game["home_leads"])
+    total = np.add(*scores.poisson_routes(game["goals"], (log_home, log_away), weights))
     total -= game["has_shots"] * ((game["shot_ratio"] - shot_ratio) / priors["shots_sd"]) ** 2 / 2
     goal = overtime * (1 - 2 * game["shootout"])
     total += game["tied"] * (1 - game["playoff"]) * np.log(scores.sigmoid(goal))
@@ -44,16 +47,19 @@ def log_likelihood(predictors: Array, game: dict[str, Array], priors: dict[str, 
 
 
 class State:
-    """A Gaussian belief about traits (trait by club, flattened) and then league effects."""
+    """A Gaussian belief about traits (trait by club, flattened) league effects and covariates'."""
 
-    def __init__(self, clubs: int, priors: dict[str, Any]) -> None:
+    def __init__(self, clubs: int, priors: dict[str, Any], terms: int = 0) -> None:
         self.clubs, self.priors, self.drift = clubs, priors, Drift(priors)
         self.size = len(TRAITS) * clubs
         mean, sd, self._steps = (
             np.array([priors[f"{e}_{part}"] for e in LEAGUE]) for part in ("mean", "sd", "step")
         )
-        self.mean = np.concatenate([np.zeros(self.size), mean])
-        self.covariance = np.diag(np.concatenate([np.zeros(self.size), sd**2]))
+        self.mean = np.concatenate([np.zeros(self.size), mean, np.zeros(terms)])
+        self.covariance = np.diag(
+            np.r_[np.zeros(self.size), sd, [covariates.PRIOR_SD] * terms] ** 2
+        )
+        self._steps, self.first_term = np.r_[self._steps, np.zeros(terms)], self.size + len(LEAGUE)
         self._move(np.ones(len(TRAITS)), self.drift.opening_variance())
         # Passing unit vectors through the model's linear formulas gives their coefficients.
         self._strengths, self._league = self.split(np.eye(len(self.mean)))
@@ -61,10 +67,10 @@ class State:
 
     def split(self, states: Array) -> tuple[Array, dict[str, Array]]:
         traits = states[:, : self.size].reshape(len(states), len(TRAITS), self.clubs)
-        return traits, dict(zip(LEAGUE, states[:, self.size :].T, strict=True))
+        return traits, dict(zip(LEAGUE, states[:, self.size : self.first_term].T, strict=True))
 
     def _move(self, kept: Array, gained: Array) -> None:
-        scale = np.concatenate([np.repeat(kept, self.clubs), np.ones(len(LEAGUE))])
+        scale = np.concatenate([np.repeat(kept, self.clubs), np.ones(len(self._steps))])
         self.mean = self.mean * scale
         self.covariance = self.covariance * np.outer(scale, scale)
         zero_sum = np.eye(self.clubs) - 1 / self.clubs
@@ -83,8 +89,14 @@ class State:
         """Games by predictors by state."""
         home, away = self._strengths[..., game["home_idx"]], self._strengths[..., game["away_idx"]]
         league = {name: unit[:, None] for name, unit in self._league.items()}
+        sides = [
+            strengths[:2] + league["newcomer"] * game[f"{side}_new"]
+            for side, strengths in (("home", home), ("away", away))
+        ]
+        log_rates = np.array(effects.log_rates(sides[0], sides[1], league, game))
+        log_rates[:, self.first_term :] = game["covariates"]
         rows = [
-            *effects.log_rates(home, away, league, game),  # type: ignore[arg-type]
+            *log_rates,
             effects.expected_shot_ratio(home[2] - away[2], league, game),
             effects.overtime_log_odds(league, game["three_on_three"]),
             *(league[name] for name in LATE_GAME),
@@ -112,12 +124,18 @@ class State:
         self.mean = self.mean + self.covariance @ (slope.ravel() @ flat)
 
 
-def beliefs(
-    games: pd.DataFrame, mornings: Sequence[Morning], priors: dict[str, Any]
-) -> Iterator[State]:
+def observations(model: Model, games: pd.DataFrame, season: int) -> dict[str, Array]:
+    seen = effects.observations(games, season)
+    cell, count = scores.routes(seen["goals"].T, games[table.EMPTY_NET].to_numpy())
+    terms = covariates.design(model.covariates, games)
+    return seen | {"route_cell": cell, "route_count": count, "covariates": terms}
+
+
+def beliefs(model: Model, games: pd.DataFrame, mornings: Sequence[Morning]) -> Iterator[State]:
     """The state on each morning, in order. It has then learned from earlier days only."""
-    teams, games = teams_of(mornings[-1].season), games.sort_values("date", kind="stable")
-    seen, state = effects.observations(games, mornings[-1].season), State(len(teams), priors)
+    games, season = games.sort_values("date", kind="stable"), mornings[-1].season
+    seen = observations(model, games, season)
+    state = State(len(teams_of(season)), model.priors, seen["covariates"].shape[1])
     dates, seasons = games.date.to_numpy(), games.season.to_numpy()
     starts = [*np.unique(dates, return_index=True)[1], len(games)]
     days = [
@@ -141,16 +159,13 @@ def beliefs(
 
 
 def filtered(
-    games: pd.DataFrame, mornings: Sequence[Morning], priors: dict[str, Any], size: int, seed: int
+    model: Model, games: pd.DataFrame, mornings: Sequence[Morning], size: int, seed: int
 ) -> Iterator[Draws]:
-    new = {
-        season: effects.newcomers(mornings[-1].season, season)
-        for season in {m.season for m in mornings}
-    }
-    for morning, state in zip(mornings, beliefs(games, mornings, priors), strict=False):
+    seasons = {morning.season for morning in mornings}
+    new = {season: effects.newcomers(mornings[-1].season, season) for season in seasons}
+    for morning, state in zip(mornings, beliefs(model, games, mornings), strict=False):
         states = normal_draws(state.mean, state.covariance, size, [seed, morning.date.toordinal()])
-        yield Draws(
-            effects.today(*state.split(states), state.drift.loadings, new[morning.season]),
-            {},
-            morning,
-        )
+        traits, league = state.split(states)
+        clubs = effects.today(traits, league["newcomer"], state.drift.loadings, new[morning.season])
+        terms = {"covariate_per_sd": states[:, state.first_term :]}
+        yield Draws(clubs | league | terms, {}, morning)

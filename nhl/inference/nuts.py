@@ -1,4 +1,4 @@
-"""Running nutpie's NUTS on a compiled density. Both ways give draws and their statistics."""
+"""Running nutpie's NUTS on a compiled density. It gives draws and their statistics."""
 
 from collections.abc import Callable
 from typing import Any
@@ -8,20 +8,15 @@ import nutpie
 import xarray as xr
 from nutpie.compiled_pyfunc import from_pyfunc
 
-from nhl.compiled import CORES, Array
-from nhl.models.density import Density
+from nhl.compiled import Array
+from nhl.inference.density import Density
 from nhl.progress import bar
 
 type Trace = tuple[Array, xr.Dataset]
 STATISTICS = ["energy", "diverging", "logp", "depth", "n_steps", "step_size", "mean_tree_accept"]
-# Around a standard normal a trajectory is a circle. A quarter turn would give an independent draw,
-# and a little more makes up for the steps that are refused.
-ONE_TURN = {"exact_normal_trajectory": True, "step_size_adapt_method": "2.0", "maxdepth": 1}
-# So long a step overshoots on what the Gaussian misses, so only a share of that force is applied.
-FORCE_SHARE = 0.35
 
 
-def _run(
+def run_nutpie(
     evaluate: Callable[[Array], Any],
     start: Callable[[np.random.Generator], Array],
     size: int,
@@ -44,7 +39,7 @@ def _run(
     sampler = nutpie.sample(
         flat,
         **settings,
-        cores=min(settings["chains"], CORES),
+        cores=1,  # a PyTensor function is for one thread at a time
         save_warmup=False,
         blocking=False,
         progress_bar=False,
@@ -69,30 +64,9 @@ def _run(
 
 def sample(density: Density, **settings: Any) -> Trace:
     size = len(density.start)
-    return _run(
+    return run_nutpie(
         density.logp_and_gradient,
         lambda rng: density.start + rng.uniform(-0.5, 0.5, size),
         size,
         **settings,
     )
-
-
-def sample_around(density: Density, mean: Array, root: Array, **settings: Any) -> Trace:
-    """Samples in coordinates where a Gaussian near the posterior is a standard normal.
-
-    That part of the motion is then exact, so one step is enough. Each step is accepted or refused
-    by the true density: a poor Gaussian costs effective draws, and biases nothing.
-    """
-    root = root.astype(np.float32)  # so that it fits the processor's cache
-
-    def evaluate(standard: Array) -> tuple[float, Array]:
-        logp, gradient = density.logp_and_gradient(mean + root @ standard.astype(np.float32))
-        missed = gradient.astype(np.float32) @ root + standard
-        return logp, FORCE_SHARE * missed - standard
-
-    def start(rng: np.random.Generator) -> Array:
-        # nutpie takes its first scales from the gradient, and at 1 or -1 they come out right.
-        return rng.choice([-1.0, 1.0], len(mean))
-
-    standard, statistics = _run(evaluate, start, len(mean), **settings | ONE_TURN)
-    return mean + standard.astype(np.float32) @ root.T, statistics

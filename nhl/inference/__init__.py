@@ -1,0 +1,1 @@
+"""Statistics: sampling, checking and reading a fit, and the fast refits."""
