@@ -10,6 +10,7 @@ from urllib.parse import parse_qsl, urlparse
 import pandas as pd
 
 from nhl.games import clubs
+from tests.made_up_players import box_scores_for
 
 IDS = {team: number for number, team in enumerate(clubs.alignment(2026).index, start=100)}
 
@@ -31,6 +32,19 @@ def game_row(game, ids=IDS):
     }
 
 
+def player_rows(players, kind):
+    fields = {"game_id": "gameId", "player_id": "playerId", "team": "teamAbbrev"}
+    fields |= {"name": f"{kind}FullName"}
+    if kind == "goalie":
+        fields |= {"seconds": "timeOnIce", "started": "gamesStarted"}
+        fields |= {"shots_against": "shotsAgainst", "goals_against": "goalsAgainst"}
+    else:
+        fields |= {"seconds": "timeOnIcePerGame", "position": "positionCode", "goals": "goals"}
+        fields |= {"assists": "assists", "shots": "shots", "plus_minus": "plusMinus"}
+    own = players[(players.position == "G") == (kind == "goalie")]
+    return json.loads(own[list(fields)].rename(columns=fields).to_json(orient="records"))
+
+
 class FakeApi:
     def __init__(self, games):
         self.games, self.requests = games, []
@@ -40,12 +54,20 @@ class FakeApi:
         self.divisions = clubs.alignment(2026).copy()
         self.new_clubs = []  # rows of the team list, each with the season that it `began`
         self.counts = {}  # by season: the league's count of its games
+        self.edit_players = lambda players: players
+        self._box_scores = None, None  # the games that they were made for, and their rows
         self.server = ThreadingHTTPServer(("127.0.0.1", 0), self._handler())
         self.url = f"http://127.0.0.1:{self.server.server_port}"
         threading.Thread(target=self.server.serve_forever, args=[0.01], daemon=True).start()
 
     def ids_in(self, season):
         return IDS | {c["triCode"]: c["id"] for c in self.new_clubs if c["began"] <= season}
+
+    @property
+    def players(self):
+        if self._box_scores[0] is not self.games:
+            self._box_scores = self.games, box_scores_for(self.games)
+        return self.edit_players(self._box_scores[1])
 
     def _standings(self, day):
         games = self.games[(self.games.date <= day) & (self.games.game_type == "R")]
@@ -89,9 +111,14 @@ class FakeApi:
             rows = [{"id": 1, "totalRegularSeasonGames": count}] * bool(count)
         else:
             games = self.games[self.games.season == int(re.search(r"\d{4}(\d{4})", wanted)[1])]
-            since = re.search(r'gameDate>="(.*)"', wanted)
+            since = re.search(r'gameDate>="(.*?)"', wanted)
             games = games[games.date >= since[1]] if since else games
-            if name == "game":
+            until = re.search(r'gameDate<="(.*?)"', wanted)
+            games = games[games.date <= until[1]] if until else games
+            if name in ("skater/summary", "goalie/summary"):
+                players = self.players
+                rows = player_rows(players[players.game_id.isin(games.game_id)], name[:6])
+            elif name == "game":
                 rows = [
                     game_row(g, self.ids_in(g.season)) | self.changes.get(g.game_id, {})
                     for g in games.itertuples()

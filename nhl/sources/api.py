@@ -15,7 +15,7 @@ from requests.adapters import HTTPAdapter
 from urllib3.util import Retry
 
 from nhl.errors import ForecastError, quoted
-from nhl.games import ids, table
+from nhl.games import ids, players, table
 from nhl.progress import bar
 
 STATS_ORIGIN, WEB_ORIGIN = "https://api.nhle.com", "https://api-web.nhle.com"
@@ -34,6 +34,12 @@ OFFICIAL_FIELDS = {
 REPORTS = {
     "summary": ("shotsForPerGame", table.SHOTS),
     "realtime": ("emptyNetGoals", table.EMPTY_NET),
+}
+PLAYER_FIELDS = {
+    "skater": {"timeOnIcePerGame": "seconds", "plusMinus": "plus_minus", "positionCode": "position"}
+    | {name: name for name in ("goals", "assists", "shots")},
+    "goalie": {"timeOnIce": "seconds", "gamesStarted": "started"}
+    | {"shotsAgainst": "shots_against", "goalsAgainst": "goals_against"},
 }
 
 
@@ -109,10 +115,10 @@ class Client:
     def _rows(
         self, path: str, keys: list[str], label: str, needs: str = "id", **query: object
     ) -> list[dict[str, Any]]:
-        """Every row of a list, paged on a unique sort."""
+        """Every row of a list, paged on a unique sort. Without a label, no progress is shown."""
         sort = json.dumps([{"property": key, "direction": "ASC"} for key in keys])
         rows: list[dict[str, Any]] = []
-        with bar(label, unit=" rows") as progress, _reading(f"{path} list"):
+        with bar(label, unit=" rows", disable=not label) as progress, _reading(f"{path} list"):
             while progress.total is None or len(rows) < progress.total:
                 page = self._get(
                     self._stats + path, **query, sort=sort, start=len(rows), limit=PAGE_ROWS
@@ -184,6 +190,24 @@ class Client:
             sides = pd.DataFrame(values, columns=["game_id", "side", "value"])
             both = sides.pivot(index="game_id", columns="side", values="value")
             return both.reindex(columns=["H", "R"]).astype(float).set_axis(columns, axis=1)
+
+    def box_scores(self, season: int, first: pd.Timestamp, last: pd.Timestamp) -> pd.DataFrame:
+        """The players table of some days, unchecked. A month of them can pass the ceiling."""
+        wanted = f"seasonId={season - 1}{season} and gameTypeId in (2,3)"
+        wanted += f' and gameDate>="{first:%Y-%m-%d}" and gameDate<="{last:%Y-%m-%d}"'
+        keys, lines = ["gameId", "playerId"], []
+        with _reading("player report"):
+            for kind, fields in PLAYER_FIELDS.items():
+                lines += [
+                    {"game_id": row["gameId"], "player_id": row["playerId"], "position": "G"}
+                    | {"team": row["teamAbbrev"] or ""}
+                    | {"name": players.plain_name(row[f"{kind}FullName"] or "")}
+                    | {column: row[field] for field, column in fields.items()}
+                    for row in self._rows(
+                        f"{kind}/summary", keys, "", "playerId", isGame="true", cayenneExp=wanted
+                    )
+                ]
+            return players.tidy(pd.DataFrame(lines))
 
     def standings(self, day: pd.Timestamp, season: int) -> pd.DataFrame:
         """The official table at the end of a day, by club; empty out of season."""

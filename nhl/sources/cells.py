@@ -1,5 +1,6 @@
 """The wanted columns of a user's file, with complaints that name the file and the row."""
 
+import io
 import itertools
 import re
 from collections.abc import Callable, Iterator, Sequence
@@ -9,6 +10,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow.csv
 
 from nhl.errors import ForecastError, quoted
 from nhl.sources import sheets
@@ -43,6 +45,12 @@ def column(cells: pd.DataFrame, name: str) -> pd.Series:
     return cells[name] if name in cells else pd.Series("", index=cells.index, dtype="str")
 
 
+def as_text(values: pd.Series) -> pd.Series:
+    return (
+        values.astype("str").fillna("").str.replace("[ \xa0\u202f]+", " ", regex=True).str.strip()
+    )
+
+
 def is_blank(cells: pd.Series) -> pd.Series:
     return cells.str.lower().isin(BLANKS)
 
@@ -68,7 +76,7 @@ def number(cell: str) -> float:
 
 
 def truth(cell: str) -> float:
-    return TRUTHS[cell.lower()]
+    return TRUTHS[re.sub(r"[.,]0+$", "", cell.lower())]
 
 
 def game_id(cell: str) -> float:
@@ -82,7 +90,16 @@ def heading(cell: str) -> str:
     return re.sub(r"[\W_]+", "_", cell.lower()).strip("_")
 
 
-def _body(rows: sheets.Rows, header: Sequence[str], places: list[int]) -> Iterator[list[Any]]:
+def _wanted(names: list[str]) -> list[str]:
+    wanted = [name for name in names if name]
+    if twice := [name for name in wanted if wanted.count(name) > 1]:
+        raise ForecastError(f"two columns are both {quoted(twice[0])}")
+    return wanted
+
+
+def _body(
+    rows: sheets.Rows, header: Sequence[str], places: list[int], keep_notes: bool
+) -> Iterator[list[Any]]:
     """Row numbers and wanted cells, less empty rows, repeats of the header, titles and notes."""
     headings = [heading(header[place]) for place in places]
     for row, cells in rows:
@@ -91,12 +108,16 @@ def _body(rows: sheets.Rows, header: Sequence[str], places: list[int]) -> Iterat
             raise ForecastError(f"row {row}: it is not split into columns as the header is")
         wanted = [" ".join(cells[place].split()) if place < len(cells) else "" for place in places]
         repeated = all(heading(cell) == name for cell, name in zip(wanted, headings, strict=True))
-        if len(filled) > 1 and any(wanted) and not repeated:
+        if (len(filled) > 1 or keep_notes) and any(wanted) and not repeated:
             yield [row, *wanted]
 
 
 def _table(
-    rows: sheets.Rows, rename: Rename, layouts: Sequence[set[str]], first: int | None
+    rows: sheets.Rows,
+    rename: Rename,
+    layouts: Sequence[set[str]],
+    first: int | None,
+    keep_notes: bool,
 ) -> pd.DataFrame | None:
     for _, written in itertools.islice(rows, HEADER_WITHIN):
         header = [*written[:MOST_COLUMNS], ""]  # a workbook omits a last heading that is blank
@@ -107,10 +128,8 @@ def _table(
         return None
     if any(written[MOST_COLUMNS:]):
         raise ForecastError(f"it has over {MOST_COLUMNS:,} columns, which is the limit")
-    wanted = [name for name in names if name]
-    if twice := [name for name in wanted if wanted.count(name) > 1]:
-        raise ForecastError(f"two columns are both {quoted(twice[0])}")
-    body = _body(rows, header, [place for place, name in enumerate(names) if name])
+    wanted = _wanted(names)
+    body = _body(rows, header, [place for place, name in enumerate(names) if name], keep_notes)
     # In batches, since a cell takes far less room in pandas than in a list.
     batches = itertools.chain(itertools.batched(itertools.islice(body, first), 5_000), [()])
     frames = [pd.DataFrame(list(part), columns=["", *wanted], dtype="str") for part in batches]
@@ -119,15 +138,22 @@ def _table(
 
 
 def read_cells(
-    path: Path, rename: Rename, *layouts: set[str], first: int | None = None
+    path: Path,
+    rename: Rename,
+    *layouts: set[str],
+    first: int | None = None,
+    keep_notes: bool = False,
 ) -> pd.DataFrame:
     """The wanted columns of a file as text, by row number; only its `first` rows, if given.
 
     `rename` is given a row as headings (`home_team`), and returns a name for each, or "" for a
     column that is not wanted. The header is the first row that has all the names of a layout.
+    A row with one cell filled is a note, and is left out unless `keep_notes`.
     """
     try:
-        tables = [_table(rows, rename, layouts, first) for rows in sheets.readings(path)]
+        tables = [
+            _table(rows, rename, layouts, first, keep_notes) for rows in sheets.readings(path)
+        ]
     except sheets.UNREADABLE as error:
         raise ForecastError(f"it cannot be read as a table ({type(error).__name__})") from error
     found = [cells for cells in tables if cells is not None]
@@ -136,3 +162,35 @@ def read_cells(
     if len(found) > 1:
         raise ForecastError("several sheets hold a table; put them on one sheet")
     return found[0]
+
+
+def of_frame(frame: pd.DataFrame, rename: Rename, first_row: int = 1) -> pd.DataFrame:
+    """The wanted columns of a DataFrame, of the types that they have, by row number."""
+    names = rename([heading(str(name)) for name in frame])
+    cells = frame.loc[:, [bool(name) for name in names]].set_axis(_wanted(names), axis=1)
+    return cells.set_axis(range(first_row, first_row + len(cells))).dropna(how="all")
+
+
+def read_plain(path: Path, rename: Rename, numbers: set[str]) -> pd.DataFrame | None:
+    """The quick way to read a CSV file in UTF-8 that holds nothing but a header and full rows.
+
+    None if it is not that, or the columns of `numbers` hold anything else: use `read_cells`.
+    """
+    try:
+        content = sheets.content_of(path, sheets.MOST_PLAIN_BYTES)
+        header = io.BytesIO(content).readline()
+        separator = max(sheets.SEPARATORS, key=header.decode().count)
+        if header.count(separator.encode()) >= MOST_COLUMNS:
+            return None
+        # Empty lines are kept, and stand in for repeats of the header, so rows keep their numbers.
+        found = pyarrow.csv.read_csv(
+            io.BytesIO(content.replace(b"\n" + header, b"\n\n")),
+            parse_options=pyarrow.csv.ParseOptions(delimiter=separator, ignore_empty_lines=False),
+            convert_options=pyarrow.csv.ConvertOptions(strings_can_be_null=True),
+        )
+    except (*sheets.UNREADABLE, UnicodeDecodeError, pyarrow.ArrowException):
+        return None
+    if pyarrow.binary() in found.schema.types:  # another encoding
+        return None
+    cells = of_frame(found.to_pandas(), rename, first_row=2)
+    return cells if numbers <= set(cells.select_dtypes("number")) else None

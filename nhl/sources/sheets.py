@@ -16,7 +16,9 @@ from nhl.errors import ForecastError
 
 MOST_BYTES = 50_000_000
 MOST_HTML_BYTES = 10_000_000  # HTML cannot be read a row at a time
+MOST_PLAIN_BYTES = 100_000_000  # for `cells.read_plain`
 MOST_ROWS = 200_000
+SEPARATORS = ",;\t|"
 ENCODINGS = ["utf-8", "cp1252"]  # unless a byte-order mark names another
 UNREADABLE = (OSError, EOFError, csv.Error, zipfile.BadZipFile, zlib.error, KeyError, SyntaxError)
 type Rows = Iterator[tuple[int, Sequence[str]]]  # with their numbers, as a spreadsheet shows them
@@ -27,15 +29,16 @@ def _limit(size: int, most: int, verb: str = "is") -> None:
         raise ForecastError(f"it {verb} over {most // 10**6} MB, which is the limit")
 
 
-def _content(path: Path) -> bytes:
+def content_of(path: Path, most: int | None = None) -> bytes:
+    most = most or MOST_BYTES
     if not path.is_file():
         raise ForecastError("there is no such file")
-    _limit(path.stat().st_size, MOST_BYTES)
+    _limit(path.stat().st_size, most)
     if path.suffix.lower() != ".gz":
         return path.read_bytes()
     with gzip.open(path) as packed:
-        content = packed.read(MOST_BYTES + 1)
-    _limit(len(content), MOST_BYTES, "unpacks to")
+        content = packed.read(most + 1)
+    _limit(len(content), most, "unpacks to")
     return content
 
 
@@ -83,7 +86,7 @@ def _html_tables(text: str) -> Iterator[Iterable[list[str]]]:
 
 def readings(path: Path) -> Iterator[Rows]:
     """Each way to read the file: its sheets or tables, or its text with each usual separator."""
-    content = _content(path)
+    content = content_of(path)
     if content.startswith(b"\xd0\xcf\x11\xe0"):
         raise ForecastError("it is an Excel 97 workbook, or has a password; save it as xlsx or CSV")
     if content.startswith(b"PK"):
@@ -93,5 +96,5 @@ def readings(path: Path) -> Iterator[Rows]:
     if re.match(r"\s*<", decoded.unicode_markup or ""):
         yield from map(_numbered, _html_tables(decoded.unicode_markup or ""))
     else:
-        for separator in ",;\t|":
+        for separator in SEPARATORS:
             yield _numbered(_split(decoded.markup, decoded.original_encoding, separator))
