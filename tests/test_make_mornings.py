@@ -1,12 +1,15 @@
 """Which run is meant, and what it may change: mornings, experiments, `latest` and the changes."""
 
 import json
+import shutil
+from contextlib import chdir
 
 import pytest
 
 import nhl
 from nhl.games import table
 from nhl.pipeline.plan import plan
+from tests.conftest import ROOT
 from tests.project import Project
 
 RUN, LATEST = "2013/2013-02-01-dynamic", "2013/latest"
@@ -57,6 +60,16 @@ def test_a_parameter_edited_in_its_cell_makes_an_experiment(project, old, new, g
     name, _ = project.forecast(*DAY)
     assert project.facts(name)["given"] == given
     assert name != RUN and not (project / f"data/{LATEST}").exists()
+
+
+@pytest.mark.parametrize("is_edited", [False, True])
+def test_a_model_edited_in_its_cell_makes_an_experiment(project, is_edited):
+    shutil.copy(ROOT / "notebooks/02_fit.ipynb", project / "notebooks")
+    if is_edited:
+        project.edit("notebooks/02_fit.ipynb", '*prior(\\"home_ice\\")', "0, 1")
+    with chdir(project.folder):
+        plan("season", ["all", *DAY])
+    assert (project / f"data/{RUN}").exists() != is_edited
 
 
 def test_a_parameter_that_cannot_be_told_is_not_taken_for_the_default(project):

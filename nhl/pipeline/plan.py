@@ -1,5 +1,6 @@
 """Which run Make's goals and variables mean: a morning, an experiment or a backtest."""
 
+import ast
 import json
 import os
 import re
@@ -11,7 +12,8 @@ from pathlib import Path
 from nhl.errors import ForecastError, quoted
 from nhl.files import digest, digest_files, project_root, write_text
 from nhl.games import calendar, clubs, table
-from nhl.models import get_model
+from nhl.inference.checks import FULL_DRAWS
+from nhl.models import get_model, is_default_build
 from nhl.models.base import BUILT_IN, code_digest
 from nhl.pipeline import publish, settings
 from nhl.pipeline.folders import Folders, Json, folder_name
@@ -24,7 +26,6 @@ CHOOSE_THE_MORNING = ("season", "as_of", "model", "team")
 # What the notebooks have unless their parameters cells were edited.
 USUAL = {"draws": 2500, "tune": 300, "chains": 2, "seed": 1917, "sims": 1_000_000}
 USUAL_NONE = ("priors", "covariates", "results")
-FULL_DRAWS = 4000
 
 
 def run_name(as_of: object, morning: table.Morning, model: str) -> str:
@@ -59,6 +60,15 @@ def _is_published(typed: dict[str, str], parameters: Json) -> bool:
     return True
 
 
+def _model_was_edited(notebook: Notebook) -> bool:
+    match notebook.tagged("model").body:
+        case []:
+            return False
+        case [ast.ClassDef(bases=[base], body=[build])] if ast.unparse(base).endswith("Dynamic"):
+            return not is_default_build(ast.unparse(build))
+    return True
+
+
 def _season(
     typed: dict[str, str], parameters: Json, goals: list[str], found: dict[str, Notebook]
 ) -> tuple[str, Json, Json]:
@@ -81,6 +91,8 @@ def _season(
     given = {name: value for name, value in parameters.items() if name not in CHOOSE_THE_MORNING}
     if model.name not in BUILT_IN:
         given["model"] = parameters["model"]
+    elif model.name == "dynamic" and _model_was_edited(found["fit"]):
+        given["model"] = "edited in its notebook"
     is_morning = is_published or not (given or "name" in typed)
     name = run_name(as_of, morning, model.name)
     if not is_morning:
