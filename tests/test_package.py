@@ -62,9 +62,12 @@ def test_there_are_no_import_circles(imports):
     assert {*TopologicalSorter(imports).static_order()} == {*imports}
 
 
-def test_only_fitting_loads_pymc():
-    script = "import nhl, sys; [getattr(nhl, n) for n in dir(nhl) if n not in ('fit', 'build')]"
-    script += "; import nhl.pipeline.plan; sys.exit('pymc' in sys.modules)"
+def test_only_building_a_model_loads_pymc():
+    script = (
+        "import sys, nhl.pipeline.plan\n"
+        "[getattr(nhl, name) for name in dir(nhl) if name not in ('fit', 'build', 'adopt')]\n"
+        "sys.exit('pymc' in sys.modules)"
+    )
     subprocess.run([sys.executable, "-c", script], cwd=ROOT, check=True)
 
 
