@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
-import nhl
 from nhl.games import table
 from nhl.games.table import Morning
 from nhl.inference.filter import filtered
@@ -23,10 +22,12 @@ def _full_refits(
     model: Model, games: pd.DataFrame, mornings: Sequence[Morning], size: int, seed: int
 ) -> Iterator[Draws]:
     """For a model with no fast refit: a short full fit every four weeks."""
+    from nhl.inference.sampling import fit  # loads PyMC
+
     draws = None
     for morning in mornings:
         if draws is None or (morning.date - draws.morning.date).days >= SLOW_REFIT_DAYS:
-            idata = nhl.fit(table.cut(games, *morning), model, draws=1000, seed=seed)
+            idata = fit(table.cut(games, *morning), model, draws=1000, seed=seed)
             draws = replace(unpack(idata)[1].thinned(size), morning=morning)
         yield draws
 
