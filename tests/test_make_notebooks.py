@@ -150,6 +150,7 @@ def test_a_fit_that_fails_its_checks_gives_no_odds(project, first_run):
     assert project.contents(RUN, "2013/latest") == before
 
 
+@pytest.mark.xdist_group("own_model")
 def test_a_model_of_ones_own_runs_through_simulator_and_backtest(project):
     command = "papermill notebooks/10_your_own_model.ipynb own.ipynb -p sims 2000"
     subprocess.run([sys.executable, "-m", *command.split()], check=True, **project.shell)
