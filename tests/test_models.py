@@ -1,21 +1,20 @@
-from dataclasses import replace
-
 import arviz as az
 import numpy as np
 import pandas as pd
 import pymc as pm
 import pytest
 import xarray as xr
-from nhl.models.graphs import INTERPRETED
 
 import nhl
-from nhl.forecast.odds import outcome_odds, remaining_games
+from nhl.forecast.odds import chances, remaining_games
 from nhl.games import table
-from nhl.inference.posterior import unpack
-from nhl.inference.predictive import posterior_check, prior_check
+from nhl.inference import checks, refits
+from nhl.inference import filter as kalman
+from nhl.inference.compiling import INTERPRETED, interpreted
+from nhl.inference.density import Density
+from nhl.inference.posterior import read, unpack
 from nhl.inference.refits import posteriors
-from nhl.models import Dynamic, Fixtures, Pairwise, checks, effects, scores, teams_of
-from nhl.models import filter as kalman
+from nhl.models import Dynamic, Fixtures, Pairwise, effects, scores, teams_of
 from nhl.models.drift import Drift
 from nhl.models.fixtures import prepare
 from tests.made_up import with_results
@@ -70,13 +69,14 @@ def test_every_fit_is_healthy_and_works_with_arviz_and_pymc(fitted, run, tmp_pat
     assert nhl.diagnose(idata).passed.all()
     idata.to_netcdf(tmp_path / "posterior.nc")
     opened = az.from_netcdf(tmp_path / "posterior.nc")
-    few = opened.isel(draw=slice(150), missing_dims="ignore")
-    assert -4.6 < az.loo(few).elpd / idata.attrs["games"] < -3.6
-    model = nhl.get_model(run[2])
-    built = model.build(*model.training_games(games))
+    assert (tmp_path / "posterior.nc").stat().st_size < 30e6
+    assert -4.3 < az.loo(opened).elpd / opened.log_likelihood.sizes["game_id"] < -3.8
+    for group in "prior_predictive", "posterior_predictive":
+        az.plot_ppc_dist(opened, var_names="margin", group=group, kind="ecdf", num_samples=3)
+    built = nhl.build(games, run[2])
     name = built.observed_RVs[0].name
     replayed = pm.sample_posterior_predictive(
-        few,
+        opened["posterior"].to_dataset().isel(draw=slice(20)),
         built,
         var_names=[name],
         progressbar=False,
@@ -86,7 +86,14 @@ def test_every_fit_is_healthy_and_works_with_arviz_and_pymc(fitted, run, tmp_pat
     assert replayed.posterior_predictive[name].mean() == pytest.approx(
         float(opened.observed_data[name].mean()), abs=0.06
     )
-    assert np.isfinite(prior_check(games, model)).all(axis=None)
+
+
+def test_arviz_compares_our_models_on_the_same_results(fitted):
+    games, dynamic = fitted(*RUNS[2])
+    fits = {name: nhl.fit(games, name, draws=300) for name in ("pairwise", "shootout")}
+    compared = az.compare(fits | {"dynamic": dynamic})
+    assert compared.index[0] == "dynamic" and np.ptp(compared.elpd) < 0.15 * 1183
+    assert {fit.log_likelihood.sizes["game_id"] for fit in (*fits.values(), dynamic)} == {1183}
 
 
 @pytest.mark.parametrize("run", RUNS)
@@ -95,7 +102,7 @@ def test_the_fast_refit_agrees_with_the_full_fit(fitted, run):
     model, draws = unpack(idata)
     fast = next(posteriors(model, games, run[0], [draws.morning.date], 2000, 1))
     left = remaining_games(games, draws)
-    gaps = (outcome_odds(model, draws, left) - outcome_odds(model, fast, left))[:, :3].sum(axis=1)
+    gaps = (chances(model, draws, left, 1)[0] - chances(model, fast, left, 1)[0])[:, :3].sum(axis=1)
     assert np.abs(gaps).mean() < 0.005
     assert fast["attack"].std(axis=0).mean() == pytest.approx(
         draws["attack"].std(axis=0).mean(), rel=0.1
@@ -104,10 +111,11 @@ def test_the_fast_refit_agrees_with_the_full_fit(fitted, run):
 
 def test_only_the_late_game_gets_the_margins_right(fitted):
     def worst_miss(run):
-        margins = posterior_check(*fitted(*run)).loc["margin"]
-        return (margins.model - margins.real).abs().max()
+        idata = fitted(*run)[1]
+        replayed, real = idata.posterior_predictive["margin"], idata.observed_data["margin"]
+        return max(abs((replayed == size).mean() - (real == size).mean()) for size in range(5))
 
-    assert worst_miss(RUNS[2]) < 0.02 < 0.1 < worst_miss(RUNS[1])
+    assert worst_miss(RUNS[2]) < 0.025 < 0.1 < worst_miss(RUNS[1])
 
 
 @pytest.mark.parametrize("run", [RUNS[0], RUNS[2]])
@@ -145,7 +153,7 @@ def test_a_matchup_is_one_distribution(fitted):
 
 def assert_recovers(idata, truth):
     """True values should be as far from the posterior means as the posterior says."""
-    _, draws = unpack(idata)
+    _, draws = read(idata)
     for name, value in truth.items():
         misses = (value - draws[name].mean(axis=0)) / draws[name].std(axis=0)
         assert np.abs(misses).max() < 3.7, name
@@ -191,7 +199,7 @@ def made_up_league():
         Dynamic().priors,
     )
     ready, drift = prepare(games, table.morning_of(games)), Drift(priors)
-    seen = effects.observations(ready, teams_of(2024))
+    seen = effects.observations(ready, 2024)
     league = {name: mean for name, (mean, *_) in effects.LEAGUE.items()} | {
         "intercept": 1.05,
         "fatigue": 0.05,
@@ -219,7 +227,10 @@ def made_up_league():
         sides = strengths[:, day.home_idx], strengths[:, day.away_idx]
         log_home, log_away = effects.log_rates(*sides, league, game)
         goals = scores.draw_scores(
-            scores.Rates(np.exp(log_home)[None], np.exp(log_away)[None], late=late), rng
+            scores.Rates(np.exp(log_home)[None], np.exp(log_away)[None], late=late).arrays(
+                (1, len(day))
+            ),
+            rng,
         )[0]
         game |= {
             "lead": (goals[:, 0] - goals[:, 1]).clip(-3, 3),
@@ -263,36 +274,30 @@ def test_the_filter_and_pymc_have_one_likelihood(made_up_league):
         [1, 2, "SO"],
     ]
     training, morning = model.training_games(games)
-    built, seen, state = (
-        model.build(training, morning),
-        effects.observations(training, teams_of(2024)),
-        kalman.State(32, model.priors),
-    )
+    built, state = model.build(training, morning), kalman.State(32, model.priors)
+    seen, density = kalman.observations(model, training, 2024), Density(built)
+    evaluate, gaps = interpreted(built.value_vars, [built.observedlogp]), []
     # With club weights at zero, the league's effects alone set every predictor.
-    outputs = built.replace_rvs_by_values(
-        [built.observedlogp, *(built[name] for name in effects.LEAGUE)]
-    )
-    evaluate, gaps = (
-        built.compile_fn(
-            outputs, inputs=built.value_vars, mode=INTERPRETED, on_unused_input="ignore"
-        ),
-        [],
-    )
     for _ in range(3):
-        point = built.initial_point()
-        logp, *league = evaluate(point | {"era_z": rng.normal(size=point["era_z"].shape)})
+        point = {
+            name: start + rng.normal(0, 0.1, np.shape(start)) * ("path_weights" not in name)
+            for name, start in built.initial_point().items()
+        }
+        values = density.expand(np.concatenate([*map(np.ravel, point.values())])[None])
+        league = [values.get(name, [0])[0] for name in effects.LEAGUE]
         predictors = state.design(seen) @ np.r_[np.zeros(state.size), league]
-        gaps.append(logp - kalman.log_likelihood(predictors, seen, model.priors).sum())
+        theirs = kalman.log_likelihood(predictors, seen, model.priors).sum()
+        gaps.append(evaluate(*point.values())[0] - theirs)
     assert np.ptp(gaps) < 1e-8
 
 
 def test_drift_to_come_widens_the_future(fitted):
     games, idata = fitted(*RUNS[2])
     model, draws = unpack(idata)
-    fixtures = Fixtures.of(remaining_games(games, draws))
+    left = remaining_games(games, draws)
 
     def spread(days):
-        later = replace(fixtures, days_ahead=np.full(len(fixtures.home_idx), days))
+        later = Fixtures(left.assign(days_ahead=days))
         return np.log(model.rates(draws, later, np.random.default_rng(0)).home).std(axis=0).mean()
 
     assert spread(150) > 1.15 * spread(0)
@@ -336,11 +341,8 @@ def test_each_check_can_fail(spoil, problem):
     )
 
     def problems():
-        return "; ".join(
-            checks.problems(
-                checks.measure(az.from_dict({"posterior": {"x": x}, "sample_stats": stats}))
-            )
-        )
+        idata = az.from_dict({"posterior": {"x": x}, "sample_stats": stats})
+        return checks.problems(checks.measure(idata))
 
     assert problems() == ""
     spoil(x, stats)
@@ -359,7 +361,8 @@ def test_subclasses_change_priors_and_lose_fast_refits_that_would_be_wrong():
             return super().build(games, morning)
 
     assert Forgetful().priors == Dynamic().priors | {"control_keep": 0.1}
-    assert Forgetful().refit(None, [], 10, 0) is None and Rebuilt().refit(None, [], 10, 0) is None
+    for model in Forgetful(), Rebuilt():
+        assert refits._fast_refits(model, None, [], 10, 0) is None
 
 
 def test_a_long_memory_needs_its_seasons():

@@ -1,19 +1,16 @@
 """The sampler and its caches, on posteriors that are known exactly."""
 
-import arviz as az
 import numpy as np
-import pandas as pd
 import pymc as pm
 import pytensor
 import pytensor.tensor as pt
 import pytest
-from nhl.pipeline.run import Run
 from scipy import stats
 
 import nhl
+from nhl.inference import compiling
 from nhl.inference.density import Density
-from nhl.inference.laplace import nearest_gaussian
-from nhl.models import checks, graphs, nuts
+from nhl.inference.one_step import nearest_gaussian, sample_around
 
 SHAPES = np.array([6.0, 10.0, 30.0])
 
@@ -22,13 +19,13 @@ SHAPES = np.array([6.0, 10.0, 30.0])
 def skewed():
     with pm.Model() as model:
         pm.Gamma("rate", SHAPES, 1)
-    return Density(model, pd.Series([]))
+    return Density(model)
 
 
 @pytest.mark.parametrize("off_by", [0, 0.15])
 def test_draws_follow_the_posterior_and_not_the_gaussian_that_guides_them(skewed, off_by):
     mean, root = nearest_gaussian(skewed)
-    points, _ = nuts.sample_around(
+    points, _ = sample_around(
         skewed, mean + off_by, root * (1 + off_by), draws=10_000, tune=200, chains=2, seed=1
     )
     levels = stats.gamma(SHAPES).cdf(np.exp(points.reshape(-1, 3)))
@@ -41,6 +38,9 @@ def test_a_fit_that_is_far_from_gaussian_falls_back_on_plain_nuts():
     class Lopsided(nhl.Model):
         nearly_gaussian = True
 
+        def rates(self, draws, fixtures, rng):
+            return nhl.models.Rates(draws["rate"][:, :1], draws["rate"][:, 1:2])
+
         def build(self, games, morning):
             with pm.Model() as model:
                 pm.Gamma("rate", 2, 1, shape=100)
@@ -51,46 +51,19 @@ def test_a_fit_that_is_far_from_gaussian_falls_back_on_plain_nuts():
     assert float(idata.posterior["rate"].mean()) == pytest.approx(2, abs=0.02)
 
 
-@pytest.mark.parametrize("length", [200, 201])
-def test_the_checks_give_the_figures_of_arviz(length):
-    rng = np.random.default_rng(length)
-    draws = rng.standard_t(3, (3, length, 4)).cumsum(axis=1) * [0.01, 1, 1, 1]
-    draws[..., 0] += rng.normal(size=(3, length)) * [[1], [1], [3]]  # chains differ in their tails
-    draws[..., 1] = draws[..., 1].round()  # ties
-    posterior = az.from_dict({"posterior": {"x": draws}})
-    expected = [az.rhat(posterior)["x"], az.ess(posterior)["x"]]
-    assert checks._convergence(draws) == pytest.approx(np.array(expected), rel=1e-9)
+def test_other_data_reuse_a_compiled_function_and_another_graph_does_not(monkeypatch):
+    calls, compile_it = [], compiling._compile
+    monkeypatch.setattr(compiling, "_compile", lambda *given: calls.append(1) or compile_it(*given))
 
+    def gradient(data, power):
+        x = pt.dvector("x")
+        output = (x**power * pt.log(pytensor.shared(np.array(data)))).sum()
+        return compiling.with_gradient([x], output)(np.array([1.0, 2.0]))[1]
 
-@pytest.fixture
-def derived(monkeypatch):
-    """Counts the graphs that are worked out afresh."""
-    calls, derive = [], graphs._derive
-    monkeypatch.setattr(graphs, "_derive", lambda *given: calls.append(1) or derive(*given))
-    return calls
-
-
-def total(data, shape_it):
-    x = pt.dvector("x")
-    output = (shape_it(x) * pt.log(pytensor.shared(np.array(data)))).sum()
-    return graphs.flat_function({x: np.zeros(2)}, [], [output])(np.array([1.0, 2.0]))[0]
-
-
-def test_other_data_reuse_a_kept_function_and_another_graph_does_not(derived):
-    for shape_it in lambda x: x * 2, lambda x: x * 3, lambda x: x + 3, lambda x: x[::-1] + 3:
-        shaped = shape_it(np.array([1.0, 2.0]))
-        assert total([2.0, 3.0], shape_it) == pytest.approx(shaped @ np.log([2, 3]))
-        derived.clear()
-        assert total([5.0, 7.0], shape_it) == pytest.approx(shaped @ np.log([5, 7]))
-        assert not derived
-
-
-@pytest.mark.filterwarnings("ignore:Numba will use object mode")
-def test_an_operation_of_ones_own_is_never_kept(derived):
-    for factor in 2, 3:
-        own = pytensor.wrap_py([pt.dvector], [pt.dvector])(lambda x, by=factor: x * by)
-        assert total([np.e, np.e], own) == pytest.approx(3 * factor)
-    assert len(derived) == 2
+    assert gradient([2.0, 3.0], 2) == pytest.approx([2 * np.log(2), 4 * np.log(3)])
+    assert gradient([5.0, 7.0], 2) == pytest.approx([2 * np.log(5), 4 * np.log(7)])
+    assert len(calls) == 1
+    assert gradient([5.0, 7.0], 3) == pytest.approx([3 * np.log(5), 12 * np.log(7)])
 
 
 @pytest.mark.filterwarnings("ignore:The `pymc.dims` module is experimental")
@@ -98,6 +71,9 @@ def test_a_fit_of_unusual_variables_is_saved_and_read_back(monkeypatch, tmp_path
     import pymc.dims as pmd
 
     class Unusual(nhl.Model):
+        def rates(self, draws, fixtures, rng):
+            return nhl.models.Rates(*np.exp(draws["attack"].T[..., None] / 9))
+
         def build(self, games, morning):
             with pm.Model(coords={"team": ["A", "B"]}) as model:
                 attack = pmd.Normal("attack", 0, 1, dims="team").values
@@ -105,6 +81,6 @@ def test_a_fit_of_unusual_variables_is_saved_and_read_back(monkeypatch, tmp_path
             return model
 
     monkeypatch.chdir(tmp_path)
-    run = Run(2013, model=Unusual)
+    run = nhl.Run(2013, model=Unusual)
     run.save_posterior(nhl.fit(run.games, Unusual))
     assert float(run.posterior().posterior[r"$\lambda$ > 0"].mean()) == pytest.approx(0.5, abs=0.03)

@@ -27,13 +27,25 @@ def test_plain_poisson_is_skellam(home, away):
 
 
 def likelihood(goals, empty_net):
-    found = scores.routes(goals, empty_net)
-    weights = LATE[found["route_cell"]] * found["route_count"]
-    with np.errstate(divide="ignore"):
-        logp = scores.log_likelihood(
-            goals.T, np.log(3.1), np.log(2.4), weights, found["home_leads"]
+    cell, count = scores.routes(goals, empty_net)
+    factor, terms = scores.poisson_routes(goals.T, np.log([3.1, 2.4]), LATE[cell] * count)
+    return sum(terms) * np.exp(factor - special.gammaln(goals + 1).sum(axis=1))
+
+
+def test_a_grid_of_poisson_goals_is_the_same_distribution():
+    home, away = (stats.poisson(mean).pmf(np.arange(25)) for mean in (3.1, 2.4))
+    gridded = scores.Rates.of_grid(np.outer(home, away)[None, None], late=LATE)
+    plain, goals = rates(3.1, 2.4, late=LATE), np.indices((9, 9)).reshape(2, -1).T
+    assert six(gridded) == pytest.approx(six(plain), abs=1e-5)
+    for one in gridded, plain:
+        chances = np.exp(scores.log_chance_of_scores(one.arrays((1, 81)), goals))[0]
+        assert chances == pytest.approx(likelihood(goals, None), rel=1e-5)
+        assert scores.score_grids(one.arrays((1, 1)))[0, :9, :9].ravel() == pytest.approx(
+            chances, rel=1e-5
         )
-    return np.exp(logp - special.gammaln(goals + 1).sum(axis=1))
+    drawn = scores.draw_scores(gridded.arrays((50_000, 1)), np.random.default_rng(0))[:, 0]
+    shares = np.histogram2d(*drawn.T, np.arange(10) - 0.5)[0] / len(drawn)
+    assert shares.ravel() == pytest.approx(chances, abs=0.004)
 
 
 def test_likelihood_grid_odds_and_draws_are_one_distribution():
@@ -45,7 +57,7 @@ def test_likelihood_grid_odds_and_draws_are_one_distribution():
     assert six(one)[[0, 5]] == pytest.approx(
         [np.tril(grid, -1).sum(), np.triu(grid, 1).sum()], abs=1e-5
     )
-    drawn = scores.draw_scores(rates(3.1, 2.4, 200_000, late=LATE), np.random.default_rng(0))[:, 0]
+    drawn = scores.draw_scores(one.arrays((200_000, 1)), np.random.default_rng(0))[:, 0]
     shares = np.histogram2d(*drawn.T, np.arange(14))[0] / len(drawn)
     assert shares == pytest.approx(grid[:13, :13], abs=0.002)
 

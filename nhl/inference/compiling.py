@@ -14,7 +14,9 @@ from pytensor.graph.traversal import ancestors, toposort
 from nhl.compiled import Array
 
 # Evaluates a graph without compiling it, keeping only the rewrites that PyMC's graphs need.
-INTERPRETED = pytensor.compile.mode.Mode(linker="py", optimizer="minimum_compile")
+INTERPRETED = pytensor.compile.mode.Mode(linker="py", optimizer="minimum_compile").including(
+    "local_second_to_alloc"
+)
 FUNCTIONS_KEPT = 6
 # What this process has compiled: a graph's inputs and output, and the functions made from them.
 _compiled: list[tuple[list[Any], Any, tuple[Any, Any]]] = []
@@ -37,8 +39,11 @@ def observed(model: pm.Model, variable: Any) -> Array:
 def over_draws(variables: Sequence[Any], outputs: Sequence[Any]) -> Callable[..., list[Array]]:
     """The outputs for many values of the `variables` at once. All get a first axis of draws."""
     slots = {variable: variable.type() for variable in variables}
+    # Lengths are left open, so that a graph of many games also serves for some of them.
     batches = {
-        slot: pytensor.tensor.tensor(dtype=slot.dtype, shape=(None, *slot.type.shape))
+        slot: pytensor.tensor.tensor(
+            dtype=slot.dtype, shape=(None, *(1 if n == 1 else None for n in slot.type.shape))
+        )
         for slot in slots.values()
     }
     # Replacing first cuts off whatever lies behind the variables.

@@ -4,6 +4,8 @@ PyTensor keeps their machine code on disk, whereas nutpie would compile the mode
 """
 
 import math
+from collections.abc import Callable
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -15,6 +17,7 @@ from pytensor.graph import graph_replace
 
 from nhl.compiled import Array
 from nhl.inference.compiling import over_draws, with_gradient
+from nhl.progress import waiting
 
 POINTS_AT_ONCE = 500
 
@@ -60,15 +63,17 @@ class Density:
             group = f"by {dims[0]}" if is_observed and dims[0] and term.ndim == 1 else variable.name
             terms[group] = terms[group] + term if group in terms else term
         logp = sum(term.sum() for term in terms.values())
-        logp = graph_replace(logp, self._parts_of(inputs[0]), strict=False)
-        with model:  # PyMC looks there for whether to check bounds
-            self.logp_and_gradient = with_gradient(inputs, logp)
+        pieces = self._parts_of(inputs[0])
+        self._inputs, self._logp = inputs, graph_replace(logp, pieces, strict=False)
         variables = model.free_RVs + model.deterministics
         self._names = [variable.name for variable in variables]
         outputs = [*map(plain, model.replace_rvs_by_values(variables))]
-        self._expand = over_draws(
-            inputs[:1], graph_replace(outputs, self._parts_of(inputs[0]), strict=False)
-        )
+        self._expand = over_draws(inputs[:1], graph_replace(outputs, pieces, strict=False))
+
+    @cached_property
+    def logp_and_gradient(self) -> Callable[..., Any]:
+        with self._model, waiting("Compiling the model"):  # PyMC looks there for bounds checks
+            return with_gradient(self._inputs, self._logp)
 
     def _parts_of(self, point: Any) -> dict[Any, Any]:
         """Sizes are data, so that a season with another number of clubs needs no compiling."""

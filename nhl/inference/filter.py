@@ -36,7 +36,8 @@ def log_likelihood(predictors: Array, game: dict[str, Array], priors: dict[str, 
     # The late game is the league's, so one day's games share it.
     late = scores.late_table(scores.sigmoid(predictors[..., 0, 4:]))
     weights = np.moveaxis(late[..., game["route_cell"]] * game["route_count"], -2, 0)
-    total = np.add(*scores.poisson_routes(game["goals"], (log_home, log_away), weights))
+    total, terms = scores.poisson_routes(game["goals"], (log_home, log_away), weights)
+    total += np.log(sum(terms))
     total -= game["has_shots"] * ((game["shot_ratio"] - shot_ratio) / priors["shots_sd"]) ** 2 / 2
     goal = overtime * (1 - 2 * game["shootout"])
     total += game["tied"] * (1 - game["playoff"]) * np.log(scores.sigmoid(goal))

@@ -59,10 +59,11 @@ class Extended:
     def __init__(self, model: Model, draws: Draws, fixtures: Fixtures, ending: tuple[str, int]):
         assert draws.graph_games is not None
         decided, home_won = ending
+        result = {"decided": decided, "home_won": home_won}
+        result |= {"home_regulation": 1 + (decided == "REG"), "away_regulation": 1}
+        result |= {"home_goals": 1.0 + home_won, "away_goals": 2.0 - home_won}
         coming = fixtures.games.assign(
-            **{"home_regulation": 1, "away_regulation": 1, "decided": decided},
-            **{"home_won": home_won, "home_goals": 1.0 + home_won, "away_goals": 2.0 - home_won},
-            **dict.fromkeys(table.SHOTS + table.EMPTY_NET, np.nan),
+            **result | dict.fromkeys(table.SHOTS + table.EMPTY_NET, np.nan)
         )
         coming["game_id"] = np.where(coming.scheduled, coming.game_id, -1 - np.arange(len(coming)))
         fitted = draws.graph_games[~draws.graph_games.game_id.isin(coming.game_id)]
@@ -101,6 +102,8 @@ def _chances_of_goals(count: Any) -> tuple[list[Any], Callable[[list[Array]], Ar
         return [count.owner.inputs[-1]], lambda values: values[0]
     goals = pt.lscalar("goals")
     logp = pm.logp(count, goals)
+    if isinstance(logp.owner.op, pt.basic.Alloc):  # it would insist on the length of all the games
+        logp = logp.owner.inputs[0]
     parts = fixed_parts(logp, [goals], [v for v in ancestors([logp]) if not v.owner])
     evaluate = over_draws([goals, *parts], [pt.exp(logp)])
 
@@ -134,7 +137,7 @@ class Graph:
     def __init__(self, model: Model, draws: Draws, fixtures: Fixtures) -> None:
         self._model, self._fixtures = model, fixtures
         named = model.strengths(draws.take(slice(2)), fixtures, np.random.default_rng(0))
-        first = self._first = Extended(model, draws, fixtures, ENDINGS[0])
+        first = self._first = Extended(model, draws, fixtures, ("REG", 1))
         sides, late = goal_variables(first.built, first.games), []
         if len(sides) == 1:
             sides, *late = sides[0].tag.before_late_game
@@ -142,7 +145,7 @@ class Graph:
         needed = [part for parts, _ in self._sides for part in parts]
         self._goals, self._endings = first.function([*needed, *late], draws, named), []
         for ending in ENDINGS if ending_variables(first.built, first.games) else []:
-            one = first if ending == ENDINGS[0] else Extended(model, draws, fixtures, ending)
+            one = Extended(model, draws, fixtures, ending)
             total = pt.zeros(len(one.games))
             for variable, rows in ending_variables(one.built, one.games).items():
                 total = total[rows].inc(pm.logp(plain(variable), observed(one.built, variable)))

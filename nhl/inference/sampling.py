@@ -63,8 +63,7 @@ def _dataset(built: pm.Model, values: dict[str, Array], **options: Any) -> xr.Da
 
 
 def _sample_until_sound(built: pm.Model, model: Model, retry: bool, **settings: Any) -> xr.DataTree:
-    with waiting("Compiling the model"):
-        density = Density(built)
+    density = Density(built)
     if not np.isfinite(density.logp_and_gradient(density.start)[0]):
         raise ForecastError(
             f"The {model.name} model is impossible at its starting point. Check its priors, and"

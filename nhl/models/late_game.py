@@ -23,33 +23,28 @@ class LateGame(NamedTuple):
     def sides(self, values: Any) -> list[dict[str, Any]]:
         return [dict(zip(self.names, values[side::2], strict=True)) for side in (0, 1)]
 
-    def _routes(self, score: Any, empty_net: Any, late: Any, first: Any, *values: Any) -> Any:
-        """Two terms of the log chance of a score, and of those empty-net goals if given."""
-        home, away = score[:, 0], score[:, 1]
-        at = pt.clip(home, 0, scores.ROUTED - 1) * scores.ROUTED + pt.clip(
-            away, 0, scores.ROUTED - 1
-        )
-        cell, count, home_late, away_late = ([pt.constant(r)[at] for r in t] for t in scores.ROUTES)
-        if empty_net is not None:
-            fits = [pt.eq(empty_net, UNKNOWN) | pt.eq(empty_net, n // 2) for n in range(6)]
-            count = [ways * fit for ways, fit in zip(count, fits, strict=True)]
+    def _ways(self, score: Any, late: Any, first: Any, *values: Any) -> tuple[Any, list[Any]]:
+        """A score's chance: the log of a factor, and a term for each count of empty-net goals."""
+        goals = score[:, 0], score[:, 1]
+        home, away = (pt.clip(side, 0, scores.ROUTED - 1) for side in goals)
+        at = home * scores.ROUTED + away
+        cell, count, *late_goals = ([pt.constant(row)[at] for row in t] for t in scores.ROUTES)
         chances = [late[first + one] for one in cell]
         if self.goals is pm.Poisson:  # one route's chance then gives the others' at little cost
             log_rates = [pt.log(side["mu"]) for side in self.sides(values)]
             weights = [chance * ways for chance, ways in zip(chances, count, strict=True)]
-            base, late = scores.poisson_routes((home, away), log_rates, weights, pt)
-            return base - (pt.gammaln(home + 1) + pt.gammaln(away + 1)), late
-        at_home, on_road = (self.goals.dist(**side) for side in self.sides(values))
-        before = (
-            pm.logp(at_home, home - home_late[n]) + pm.logp(on_road, away - away_late[n])
-            for n in range(6)
+            factor, terms = scores.poisson_routes(goals, log_rates, weights, pt)
+            return factor - (pt.gammaln(goals[0] + 1) + pt.gammaln(goals[1] + 1)), terms
+        before = sum(
+            pm.logp(self.goals.dist(**side), scored - pt.stack(added))
+            for side, scored, added in zip(self.sides(values), goals, late_goals, strict=True)
         )
-        return 0, pt.log(
-            sum(chances[n] * (count[n] > 0) * pt.exp(log) for n, log in enumerate(before))
-        )
+        routes = pt.stack(chances) * (pt.stack(count) > 0) * pt.exp(before)
+        return 0, [routes[2 * n] + routes[2 * n + 1] for n in range(3)]
 
     def score_logp(self, score: Any, *given: Any) -> Any:
-        return pt.add(*self._routes(score, None, *given))
+        factor, terms = self._ways(score, *given)
+        return factor + pt.log(pt.add(*terms))
 
     def draw_score(self, late: Any, first: Any, *values_and_size: Any) -> Any:
         home, away = (self.goals.dist(**side) for side in self.sides(values_and_size[:-1]))
@@ -60,13 +55,14 @@ class LateGame(NamedTuple):
         return pt.stack([home + late_goals[0], away + late_goals[1]], axis=-1)
 
     def empty_net_logp(self, count: Any, score: Any, *given: Any) -> Any:
-        return self._routes(score, count, *given)[1] - self._routes(score, None, *given)[1]
+        terms = self._ways(score, *given)[1]
+        fitting = [term * (pt.eq(count, UNKNOWN) | pt.eq(count, n)) for n, term in enumerate(terms)]
+        return pt.log(pt.add(*fitting)) - pt.log(pt.add(*terms))
 
     def draw_empty_net(self, score: Any, *given_and_size: Any) -> Any:
-        logs = [self.empty_net_logp(count, score, *given_and_size[:-1]) for count in range(3)]
-        return pm.Categorical.dist(pt.exp(pt.stack(logs, axis=-1))) * pt.neq(
-            score[:, 0], score[:, 1]
-        )
+        terms = pt.stack(self._ways(score, *given_and_size[:-1])[1], axis=-1)
+        count = pm.Categorical.dist(terms / terms.sum(axis=-1, keepdims=True))
+        return count * pt.neq(score[:, 0], score[:, 1])
 
 
 def observe(

@@ -143,8 +143,9 @@ def routes(goals: Array, empty_net: Array | None = None) -> tuple[Array, Array]:
 
 
 def poisson_routes(goals: Any, log_rates: Any, weights: Any, xp: Any = np) -> tuple[Any, Any]:
-    """Two terms of a score's log chance, less the log factorials; the second holds the late game.
+    """A score's chance, less the factorials: the log of a factor, and three terms to add up.
 
+    The terms are for no empty-net goal, one and two.
     `weights` are each route's count times its cell of the late table.
     """
     log_home, log_away = log_rates
@@ -154,7 +155,7 @@ def poisson_routes(goals: Any, log_rates: Any, weights: Any, xp: Any = np) -> tu
     # Each late goal divides by its scorer's rate; multiplying through saves the divisions.
     base = goals[0] * log_home + goals[1] * log_away - leader - trailer
     none, one, two = (weights[2 * n] * trailer + weights[2 * n + 1] for n in range(3))
-    return base - 2 * log_leader - log_trailer, xp.log((none * leader + one) * leader + two)
+    return base - 2 * log_leader - log_trailer, [none * leader * leader, one * leader, two]
 
 
 def log_chance_of_scores(rates: RateArrays, goals: Array) -> Array:
@@ -167,8 +168,8 @@ def log_chance_of_scores(rates: RateArrays, goals: Array) -> Array:
         before = np.moveaxis(rates.grid[:, fixture, home, away], 1, 0)
         return np.log((before * late * (count > 0)[:, None]).sum(axis=0))
     log_rates = np.log(rates.home), np.log(rates.away)
-    base, late = poisson_routes(goals.T, log_rates, late * count[:, None])
-    return np.asarray(base + late - _LOG_FACTORIALS[goals].sum(axis=1))
+    factor, terms = poisson_routes(goals.T, log_rates, late * count[:, None])
+    return np.asarray(factor + np.log(sum(terms)) - _LOG_FACTORIALS[goals].sum(axis=1))
 
 
 def goal_limit(home: Array, away: Array) -> int:
