@@ -51,6 +51,15 @@ def test_one_missing_result_holds_nothing_back(league, fault):
     assert lost in nhl.game_odds(loaded.games, toy_fit(loaded.games)).game_id.to_numpy()
 
 
+def test_a_game_missing_from_a_users_file_holds_nothing_back(league, tmp_path):
+    played = table.played(league.games)
+    (tmp_path / "mine.csv").write_text(table.to_csv(played.drop(10)))
+    loaded = load(results=tmp_path / "mine.csv", offline=True)
+    assert morning(loaded.games) == "2026-10-20" and not loaded.is_stale
+    assert len(table.played(loaded.games).query("season == 2027")) == len(played) - 1
+    assert f"(game {played.game_id[10]})" in loaded.notes[-1]
+
+
 def test_a_gap_of_days_is_stale(league):
     league.games = league.games[~league.games.date.between("2026-10-10", "2026-10-13")]
     loaded = load()
