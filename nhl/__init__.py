@@ -27,8 +27,10 @@ _HOMES = {
     "forecast.seasons": ["simulate"],
     "forecast.simulation": ["games_that_matter", "draft_odds"],
     "forecast.scenarios": ["what_if"],
+    "forecast.who_plays": ["player_values", "missing_players", "starters", "by_goalie"],
+    "sources.box_scores": ["load_players", "fetch_box_scores"],
     "forecast.timeline": ["timeline"],
-    "scoring.replays": ["backtest"],
+    "scoring.backtests": ["backtest", "backtest_everything", "season_forecasts"],
     "scoring.metrics": ["score"],
     "pipeline.notebook": ["Run"],
 }

@@ -9,11 +9,12 @@ from nhl.compiled import Array, in_parallel
 from nhl.errors import ForecastError, require_count
 from nhl.games import clubs, ids, store, table
 from nhl.games.vetting import vetted
-from nhl.inference.posterior import unpack
+from nhl.inference.posterior import told, unpack
 from nhl.inference.rates import checked_rates
 from nhl.models import Draws, Model, scores
 from nhl.models.base import SEED
 from nhl.models.fixtures import prepare, supposed
+from nhl.sources.news import News
 from nhl.rules.league import OUTCOMES
 from nhl.rules.standings import playoff_games_left
 
@@ -24,7 +25,7 @@ DRAWS_AT_ONCE = 250
 TOTALS, WHOLE_TOTALS = (5.5, 6.5), (5, 6, 7)
 LIKELIEST_SCORES = 3
 MARGINS = ["margin_1", "margin_2", "margin_3"]
-SETTING = ("neutral", "playoff", "home_rest", "away_rest")
+SETTING = ("neutral", "playoff", "home_rest", "away_rest", "home_goalie", "away_goalie", "news")
 
 
 def chances(model: Model, draws: Draws, fixtures: pd.DataFrame, seed: int) -> tuple[Array, Array]:
@@ -109,14 +110,14 @@ def dates_shown(left: pd.DataFrame, season: int) -> pd.Series:
     return left.date.mask(left.postponed, later.mask(left.if_necessary | (later < left.date)))
 
 
-def game_odds(games: pd.DataFrame, idata: "xr.DataTree", seed: int = SEED) -> pd.DataFrame:
+def game_odds(games: pd.DataFrame, idata: "xr.DataTree", seed: int = SEED, *, news: News | None = None) -> pd.DataFrame:
     """Six-way, total and puck-line odds of every remaining game, with fair moneylines.
 
     In the playoffs these are the games of the series that are set. A game has no date if it is
     postponed, or if knowing the date would give away how a series went.
     """
     games = vetted(games, whole_schedule=True)
-    model, draws = unpack(idata, games)
+    model, draws = unpack(idata, games, news)
     left = remaining_games(games, draws)
     six, grids = chances(model, draws, left, seed)
     odds = markets(six, grids).drop(columns=MARGINS).assign(**_likeliest_scores(six, grids))
@@ -130,7 +131,11 @@ def game_odds(games: pd.DataFrame, idata: "xr.DataTree", seed: int = SEED) -> pd
     return odds.sort_values(["date", "game_id"], ignore_index=True)
 
 
-def _fixture(draws: Draws, home: str, away: str, **setting: Any) -> pd.DataFrame:
+def _meeting(
+    idata: "xr.DataTree", home: str, away: str, **setting: Any
+) -> tuple[str, str, Array, Array]:
+    """The clubs' codes, and the `chances` of a game between them."""
+    model, draws = unpack(idata, news=setting.pop("news", None))
     season, teams = draws.morning.season, clubs.teams_of(draws.morning.season)
     home, away = clubs.find(home, season), clubs.find(away, season)
     if odd := setting.keys() - {*SETTING}:
@@ -138,22 +143,21 @@ def _fixture(draws: Draws, home: str, away: str, **setting: Any) -> pd.DataFrame
     require_count(1, **{name: days for name, days in setting.items() if name.endswith("_rest")})
     if home == away:
         raise ForecastError(f"The {clubs.name(home, season)} cannot play themselves.")
-    return supposed(draws.morning, [teams.index(home)], [teams.index(away)], **setting)
+    goalies = {home: setting.pop("home_goalie", None), away: setting.pop("away_goalie", None)}
+    starts = [{"player": name, "status": "starts", "team": team} for team, name in goalies.items() if name]
+    fixture = supposed(draws.morning, [teams.index(home)], [teams.index(away)], **setting)
+    return home, away, *chances(model, told(draws, starts or None), fixture, SEED)
 
 
 def matchup(idata: "xr.DataTree", home: str, away: str, **setting: Any) -> pd.DataFrame:
     """Chances and fair prices for any two clubs, were they to meet today.
 
     The setting: `neutral=`, `playoff=`, and `home_rest=` and `away_rest=`, the days since that
-    club's last game. A club that played last night has 1.
+    club's last game. A club that played last night has 1. With box scores, also `home_goalie=`,
+    `away_goalie=` and `news=`.
     """
-    model, draws = unpack(idata)
-    fixture = _fixture(draws, home, away, **setting)
-    odds, home, away = (
-        markets(*chances(model, draws, fixture, SEED)).iloc[0],
-        fixture.home[0],
-        fixture.away[0],
-    )
+    home, away, six, grids = _meeting(idata, home, away, **setting)
+    odds = markets(six, grids).iloc[0]
     endings = {"reg": "regulation", "ot": "overtime", "so": "a shootout"}
     found = {f"{home} win": odds.home_win, f"{away} win": 1 - odds.home_win}
     for side, team in ("home", home), ("away", away):
@@ -170,8 +174,5 @@ def matchup(idata: "xr.DataTree", home: str, away: str, **setting: Any) -> pd.Da
 
 def score_grid(idata: "xr.DataTree", home: str, away: str, **setting: Any) -> pd.DataFrame:
     """The chance of each score after sixty minutes: home goals down, away goals across."""
-    model, draws = unpack(idata)
-    fixture = _fixture(draws, home, away, **setting)
-    grid = chances(model, draws, fixture, SEED)[1][0]
-    named = pd.DataFrame(grid).rename_axis(index=fixture.home[0], columns=fixture.away[0])
-    return named
+    home, away, _, grids = _meeting(idata, home, away, **setting)
+    return pd.DataFrame(grids[0]).rename_axis(index=home, columns=away)

@@ -11,10 +11,12 @@ from nhl.compiled import Array
 from nhl.errors import ForecastError, quoted, require_kind
 from nhl.forecast.seasons import Constraints, play_out
 from nhl.forecast.simulation import ROUNDS, Simulation
-from nhl.games import clubs, ids, table
+from nhl.games import calendar, clubs, ids, table
 from nhl.games.clubs import teams_of
 from nhl.games.vetting import vetted
-from nhl.inference.posterior import unpack
+from nhl.inference.posterior import told, unpack
+from nhl.sources.news import News
+from nhl.games.table import Morning
 from nhl.models.base import SEED
 from nhl.rules import standings
 from nhl.rules.league import league_of
@@ -31,6 +33,7 @@ EXAMPLES = {
     "series": 'series={("BOS", "FLA"): (3, 1)}',
     "shift": 'shift={"EDM": -0.3}',
 }
+type Shift = float | tuple[float, calendar.Day]
 type Winner = str | tuple[str, str]
 
 
@@ -153,6 +156,22 @@ def _with_picks(games: pd.DataFrame, wins: Array, picks: list[str]) -> Array:
     return wins
 
 
+def _spells(shift: Mapping[str, Shift], morning: Morning) -> dict[pd.Timestamp, Array]:
+    teams, spells = teams_of(morning.season), {}
+    for name, given in shift.items():
+        goals, *until = given if isinstance(given, tuple | list) and len(given) == 2 else [given]
+        if not (isinstance(goals, Real) and abs(goals) <= LARGEST_SHIFT):
+            raise ForecastError(
+                f"A shift is in goals a game, up to {LARGEST_SHIFT:g} either way, not {quoted(goals)}."
+            )
+        last_day = calendar.parse_day(until[0], "A shift's last day") if until else pd.Timestamp.max
+        if last_day < morning.date:
+            raise ForecastError(f"That shift ends before {calendar.long_date(morning.date)}.")
+        change = spells.setdefault(last_day, np.zeros(len(teams)))
+        change[teams.index(clubs.find(name, morning.season))] += goals / GOALS_A_GAME
+    return spells
+
+
 def what_if(
     games: pd.DataFrame,
     idata: "xr.DataTree",
@@ -162,7 +181,8 @@ def what_if(
     loses_out: str | Iterable[str] | None = None,
     series: Mapping[tuple[str, str], tuple[int, int]] | None = None,
     picks: str | Iterable[str] | None = None,
-    shift: Mapping[str, float] | None = None,
+    shift: Mapping[str, Shift] | None = None,
+    news: News | None = None,
     simulation: Simulation | None = None,
     sims: int = 100_000,
     seed: int = SEED,
@@ -174,6 +194,8 @@ def what_if(
     series: scores of unfinished series, as {("BOS", "FLA"): (3, 1)}.
     picks: winners of series, through the bracket; name a club once for each round that it wins.
     shift: goals of differential a game that a club gains; losing a star is about -0.3.
+        With a last day, as {"EDM": (-0.3, "2024-02-20")}.
+    news: of players, as a file or as {"player": "McDavid", "status": "out"}.
     simulation: the headline odds. They become the baseline, and the change is applied to them.
 
     Fixed results change the standings, not what the model thinks of the clubs.
@@ -181,7 +203,7 @@ def what_if(
     games = vetted(games, whole_schedule=True)
     model, draws = unpack(idata, games)
     draws, season = draws.thinned(MOST_DRAWS), draws.morning.season
-    teams, left = teams_of(season), standings.games_left(games)
+    left = standings.games_left(games)
     for name, given in {"results": results, "series": series, "shift": shift}.items():
         if not isinstance(given, Mapping | None):
             raise ForecastError(f"Write {EXAMPLES[name]}, not {name}={quoted(given)}.")
@@ -195,15 +217,11 @@ def what_if(
     constraints = Constraints(
         _allowed(left, season, results, streaks),
         _with_picks(games, _series_wins(games, season, in_playoffs, series or {}), _listed(picks)),
+        _spells(shift or {}, draws.morning),
     )
-    change = np.zeros(len(teams))
-    for name, goals in (shift or {}).items():
-        if not (isinstance(goals, Real) and abs(goals) <= LARGEST_SHIFT):
-            raise ForecastError(
-                f"A shift is in goals a game, up to {LARGEST_SHIFT:g} either way, not {quoted(goals)}."
-            )
-        change[teams.index(clubs.find(name, season))] += goals / GOALS_A_GAME
-    shifted = model.shift(draws, change) if change.any() else draws
+    shifted = told(draws, news)
+    if (lasting := constraints.spells.pop(pd.Timestamp.max, None)) is not None:
+        shifted = model.shift(shifted, lasting)
     columns = ["points", *ROUNDS]
     baseline = play_out(games, model, draws, sims, seed).odds[columns]
     scenario = play_out(games, model, shifted, sims, seed, constraints=constraints).odds[columns]

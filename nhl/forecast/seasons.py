@@ -18,8 +18,10 @@ from nhl.inference.posterior import unpack
 from nhl.inference.rates import checked_rates
 from nhl.models import scores
 from nhl.models.base import SEED, Draws, Model
-from nhl.models.fixtures import prepare, supposed
+from nhl.models.fixtures import Fixtures, prepare, supposed
+from nhl.models.scores import RateArrays
 from nhl.progress import bar
+from nhl.sources.news import News
 from nhl.rules.bracket import new_field
 from nhl.rules.eras import Format
 from nhl.rules.league import UNPLAYED, League, league_of
@@ -43,6 +45,7 @@ class Constraints:
 
     allowed: Array  # six outcomes by remaining regular-season games
     series_wins: Array
+    spells: dict[pd.Timestamp, Array]  # by last day, a change in each club's strength
 
 
 def _fixtures(league: League, schedule: pd.DataFrame, draws: Draws) -> tuple[pd.DataFrame, Array]:
@@ -85,6 +88,18 @@ def _plan(
     return simulator.Plan(left, club_games, len(left), len(left) + clubs * clubs, rows, int(seed))
 
 
+def _rates(
+    model: Model, draws: Draws, fixtures: Fixtures, spells: dict[pd.Timestamp, Array], seed: list[int]
+) -> RateArrays:
+    """Each spell's shift holds up to its last day. All of them meet the same luck."""
+    rates = checked_rates(model, draws, fixtures, np.random.default_rng(seed))
+    for last_day in sorted(spells, reverse=True):
+        draws, during = model.shift(draws, spells[last_day]), fixtures.games.date <= last_day
+        shifted = checked_rates(model, draws, fixtures, np.random.default_rng(seed))
+        rates = rates.replaced(np.flatnonzero(during), shifted)
+    return rates
+
+
 def play_out(
     games: pd.DataFrame,
     model: Model,
@@ -114,7 +129,7 @@ def play_out(
 
     def play(start: int) -> simulator.Tally:
         some = draws.take(slice(start, start + DRAWS_AT_ONCE))
-        rates = checked_rates(model, some, fixtures, np.random.default_rng([seed, start]))
+        rates = _rates(model, some, fixtures, constraints.spells if constraints else {}, [seed, start])
         chances = scores.outcome_chances(rates, sudden_death)
         if not allowed.all():
             regular = chances[..., : len(plan.left)]
@@ -152,6 +167,7 @@ def simulate(
     seed: int = SEED,
     *,
     days: int | None = WATCHED_DAYS,
+    news: News | None = None,
 ) -> Simulation:
     """Plays the rest of the season, playoffs included, `sims` times under that year's rules.
 
@@ -159,5 +175,5 @@ def simulate(
     """
     games = vetted(games, whole_schedule=True)
     require_count(1, days=days or 1)
-    model, draws = unpack(idata, games)
+    model, draws = unpack(idata, games, news)
     return play_out(games, model, draws, sims, seed, watched=_watched_games(games, draws, days))

@@ -12,11 +12,20 @@ from nhl.games.vetting import vetted
 from nhl.inference.frozen import freeze
 from nhl.inference.posterior import model_of
 from nhl.inference.refits import SEASON_DRAWS, SEASON_SIMS, posteriors
+from nhl.games.table import Morning
+from nhl.inference.with_players import Players, box_scores, with_lineups
 from nhl.models import ModelChoice
 from nhl.models.base import SEED, Covariates, code_digest
 from nhl.progress import bar
 
-STAGES = ("games", "rules", "models", "inference", "forecast")
+STAGES = ("games", "rules", "players", "models", "inference", "forecast")
+
+
+def _hashes_by_date(rows: pd.DataFrame | None, games: pd.DataFrame) -> pd.Series:
+    if rows is None:
+        return pd.Series([], pd.DatetimeIndex([]), "uint64")
+    dates = rows.game_id.map(games.set_index("game_id").date)
+    return pd.util.hash_pandas_object(rows, index=False).groupby(dates).sum()
 
 
 def timeline(
@@ -24,6 +33,7 @@ def timeline(
     model: ModelChoice = "dynamic",
     *,
     covariates: Covariates = None,
+    players: Players = None,
     sims: int = SEASON_SIMS,
     seed: int = SEED,
     cache: str | Path | None = None,
@@ -50,19 +60,23 @@ def timeline(
         seed,
         table.fingerprint(games[games.season < season]),
     )
+    rows = box_scores(model, games, players)
     cuts = {date: table.cut(own, season, date) for date in dates}
     odds, paths = {}, {}
     if cache:
+        boxes = _hashes_by_date(rows, games)
         for date, known in cuts.items():
-            paths[date] = (
-                cache / f"{date:%Y-%m-%d}-{digest(settings, table.fingerprint(known))}.csv"
-            )
+            read = settings, table.fingerprint(known), int(boxes[boxes.index < date].sum())
+            paths[date] = cache / f"{date:%Y-%m-%d}-{digest(read)}.csv"
             if paths[date].exists():
                 odds[date] = pd.read_csv(paths[date], index_col="team")
     missing = [date for date in dates if date not in odds]
+    games, lineups = with_lineups(model, games, rows, [Morning(season, date) for date in missing])
     refits = posteriors(model, games, season, missing, SEASON_DRAWS, seed)
-    for date, draws in bar("Mornings", zip(missing, refits, strict=True), total=len(missing)):
+    mornings = zip(missing, refits, lineups, strict=True)
+    for date, draws, its_lineups in bar("Mornings", mornings, total=len(missing)):
         if draws is not None:
+            draws = draws.knowing(its_lineups)
             odds[date] = play_out(cuts[date], model, draws, sims, seed).odds
             if cache:
                 for outdated in cache.glob(f"{date:%Y-%m-%d}-*.csv"):

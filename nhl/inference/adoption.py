@@ -14,7 +14,9 @@ from nhl.inference import checks, guard
 from nhl.inference.compiling import observed
 from nhl.inference.posterior import arrays_of
 from nhl.inference.rates import checked_rates, log_chance_of_results
-from nhl.inference.sampling import complete, set_up
+from nhl.inference.sampling import Problem, complete, set_up
+from nhl.inference.with_players import Players
+from nhl.sources.news import News
 from nhl.models import Draws, Model, ModelChoice
 from nhl.models.base import SEED, Covariates
 from nhl.progress import say
@@ -101,20 +103,22 @@ def adopt(
     priors: dict[str, Any] | None = None,
     *,
     covariates: Covariates = None,
+    players: Players = None,
+    news: News | None = None,
 ) -> xr.DataTree:
     """Draws from `pm.sample`, or any other sampler, as a fit that every call takes.
 
-    Name the model, priors and covariates as for `build`. With no `model`, goals are Poisson in
+    Name the model, priors, covariates and players as for `build`. With no `model`, goals are Poisson in
     `intercept`, `home_ice`, and `attack` and `defence` by `team`.
     """
     if not (isinstance(idata, xr.DataTree) and "posterior" in idata):
         raise ForecastError("Expected draws with a `posterior` group, as pm.sample returns them.")
-    posterior, built = idata["posterior"].to_dataset().transpose("chain", "draw", ...), None
+    posterior = idata["posterior"].to_dataset().transpose("chain", "draw", ...)
     if model is not None:
-        model, training, morning, built = set_up(games, model, priors, covariates)
-        _require_same_model(idata, built, model.name)
-    elif priors or covariates:
-        raise ForecastError("priors= and covariates= need model= too.")
+        problem = set_up(games, model, priors, covariates, players, news)
+        _require_same_model(idata, problem.built, problem.model.name)
+    elif any(given is not None for given in (priors, covariates, players, news)):
+        raise ForecastError("Priors, covariates, players and news need model= too.")
     else:
         model = Model()
         # In preseason the latest games are last season's.
@@ -124,10 +128,11 @@ def adopt(
         seen = {len(np.atleast_1d(values)) for values in _values(idata, "observed_data").values()}
         recent = (training[training.season >= first] for first in sorted({*training.season})[::-1])
         training = next((one for one in recent if len(one) in seen), training)
+        problem = Problem(model, training, morning, built=None)
     fit = xr.DataTree.from_dict({"posterior": posterior.copy(deep=True)})
     if "sample_stats" in idata:
         fit["sample_stats"] = idata["sample_stats"].to_dataset()
-    if built is None:
-        _require_poisson(idata, fit, training, morning)
+    if problem.built is None:
+        _require_poisson(idata, fit, problem.games, problem.morning)
     fit["checks"] = checks.measure(fit)
-    return complete(fit, model, training, morning, built, SEED)
+    return complete(fit, problem, SEED)

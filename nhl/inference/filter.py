@@ -94,11 +94,17 @@ class State:
             strengths[:2] + league["newcomer"] * game[f"{side}_new"]
             for side, strengths in (("home", home), ("away", away))
         ]
+        pull = home[2] - away[2]
+        if "home_skater_rating" in game:
+            sides[0] += effects.from_lineup(league, game, "home")
+            sides[1] += effects.from_lineup(league, game, "away")
+            gap = game["home_skater_rating"] - game["away_skater_rating"]
+            pull += league["shots_skaters"] * gap
         log_rates = np.array(effects.log_rates(sides[0], sides[1], league, game))
         log_rates[:, self.first_term :] = game["covariates"]
         rows = [
             *log_rates,
-            effects.expected_shot_ratio(home[2] - away[2], league, game),
+            effects.expected_shot_ratio(pull, league, game),
             effects.overtime_log_odds(league, game["three_on_three"]),
             *(league[name] for name in LATE_GAME),
         ]

@@ -6,14 +6,19 @@ import json
 import pickle
 import sys
 from functools import lru_cache
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import cloudpickle
 import pandas as pd
 
 from nhl.errors import ForecastError
+from nhl.games.table import Morning
 from nhl.models import Model, get_model
 from nhl.models.covariates import Covariate
+from nhl.players.lineups import Lineups
+
+if TYPE_CHECKING:
+    import xarray as xr
 
 PYTHON = f"{sys.version_info.major}.{sys.version_info.minor}"
 
@@ -90,3 +95,18 @@ def thaw(attrs: dict[Any, Any]) -> tuple[Model, pd.DataFrame | None]:
     model.covariates = tuple(Covariate(*one) for one in json.loads(attrs.get("covariates", "[]")))
     model.usual = json.loads(attrs.get("usual", "{}"))
     return model, None
+
+
+def freeze_lineups(lineups: Lineups) -> "xr.Dataset":
+    """The group `roster`. Its attribute `news` is a CSV table."""
+    roster: xr.Dataset = pd.DataFrame(lineups.roster).set_index("player_id").to_xarray()
+    return roster.assign_attrs({} if lineups.news is None else {"news": lineups.news.to_csv()})
+
+
+def thaw_lineups(idata: "xr.DataTree", morning: Morning) -> Lineups:
+    group, news = idata["roster"].to_dataset(), None
+    roster = {str(name): values.to_numpy() for name, values in group.variables.items()}
+    roster |= {name: roster[name].astype(str) for name in ("name", "team", "position")}
+    if "news" in group.attrs:
+        news = pd.read_csv(io.StringIO(group.attrs["news"]), index_col=0)
+    return Lineups(roster, morning, news)

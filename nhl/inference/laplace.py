@@ -63,13 +63,14 @@ def laplace_refits(
 ) -> Iterator[Draws]:
     built = model.build(games, mornings[-1])
     density, from_graph = Density(built, games.game_id), None
-    laplace, searched_at = _Laplace(density, model.spreads), 0
+    laplace, searched_at, climbed_at = _Laplace(density, model.spreads), 0, -1
     for morning in mornings:
         known = (games.date < morning.date).to_numpy()
         if known.sum() > GROWTH_BETWEEN_SPREADS * searched_at:
             laplace.choose_spreads(known * 1.0)
             searched_at = known.sum()
-        covariance = np.linalg.inv(laplace.climb(known * 1.0)[1])
+        if known.sum() > climbed_at:
+            covariance, climbed_at = np.linalg.inv(laplace.climb(known * 1.0)[1]), known.sum()
         points = np.tile(laplace.point, (size, 1))
         stream = [seed, morning.date.toordinal()]
         points[:, laplace.free] = normal_draws(

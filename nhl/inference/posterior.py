@@ -1,5 +1,6 @@
 """Reading a fit: its draws as arrays, and what they say of each club."""
 
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -11,16 +12,19 @@ from nhl.games import calendar, clubs, store, table
 from nhl.games.clubs import teams_of
 from nhl.games.table import Morning
 from nhl.inference import checks
-from nhl.inference.frozen import thaw
+from nhl.inference.frozen import thaw, thaw_lineups
 from nhl.models import Draws, Model, ModelChoice, get_model
-from nhl.models.effects import SHOT_EFFECTS
 from nhl.models.scores import LATE_GAME
+from nhl.sources.news import News
 
 if TYPE_CHECKING:
     import xarray as xr
 
 INTERVAL = 0.9
 GRAPH_DRAWS = 1280  # forecasts from a graph are slow, so they use no more than these
+NEEDS_BOX_SCORES = (
+    "That needs the dynamic model fitted with box scores: run make lineups, or give players=."
+)
 RENAMED = {"club_z": "path_weights"}  # in posteriors that 0.2.0 stored
 
 
@@ -41,7 +45,8 @@ def read(idata: "xr.DataTree") -> tuple[Model, Draws]:
     model, graph_games = thaw(attrs)
     morning = Morning(int(attrs["season"]), pd.Timestamp(attrs["as_of"]))
     summaries = {str(name): v.to_numpy() for name, v in idata["summaries"].data_vars.items()}
-    return model, Draws(arrays_of(idata["posterior"]), summaries, morning, graph_games)
+    lineups = thaw_lineups(idata, morning) if "roster" in idata else None
+    return model, Draws(arrays_of(idata["posterior"]), summaries, morning, graph_games, lineups)
 
 
 def model_of(choice: "ModelChoice | xr.DataTree") -> Model:
@@ -49,7 +54,15 @@ def model_of(choice: "ModelChoice | xr.DataTree") -> Model:
     return thaw(choice.attrs)[0] if "model" in getattr(choice, "attrs", {}) else get_model(choice)  # type: ignore[arg-type, union-attr]
 
 
-def unpack(idata: "xr.DataTree", games: pd.DataFrame | None = None) -> tuple[Model, Draws]:
+def told(draws: Draws, news: News | None) -> Draws:
+    if news is not None and draws.lineups is None:
+        raise ForecastError(NEEDS_BOX_SCORES)
+    return replace(draws, lineups=draws.lineups and draws.lineups.told(news))
+
+
+def unpack(
+    idata: "xr.DataTree", games: pd.DataFrame | None = None, news: News | None = None
+) -> tuple[Model, Draws]:
     """The model and draws of a fit that passed its checks, and belongs with these games."""
     model, draws = read(idata)
     if "checks" in idata and (failures := checks.problems(idata["checks"])):
@@ -64,6 +77,7 @@ def unpack(idata: "xr.DataTree", games: pd.DataFrame | None = None) -> tuple[Mod
             f"The fit is for season {fitted.season} on {fitted.date:%Y-%m-%d}, and the games for"
             f" season {cut_at.season} on {cut_at.date:%Y-%m-%d}; fit those games again."
         )
+    draws = told(draws, news)
     return model, draws if draws.graph_games is None else draws.thinned(GRAPH_DRAWS)
 
 
@@ -84,9 +98,9 @@ def ratings(idata: "xr.DataTree") -> pd.DataFrame:
 
     They are logs of goal rates against an average club, and higher is better in all three.
     """
-    _, draws = read(idata)
+    model, draws = read(idata)
     teams = pd.Index(teams_of(draws.morning.season), name="team")
-    rated = pd.DataFrame(_summary(draws["attack"], draws["defence"]), index=teams)
+    rated = pd.DataFrame(_summary(*model.today(draws)), index=teams)
     return rated.sort_values("strength", ascending=False)
 
 
@@ -96,7 +110,7 @@ def effects(idata: "xr.DataTree") -> pd.DataFrame:
 
     _, draws = read(idata)
     found = {name: values for name, values in draws.values.items() if values.ndim == 1}
-    found = {name: found[name] for name in found if name not in [*LATE_GAME, *SHOT_EFFECTS]}
+    found = {n: v for n, v in found.items() if n not in LATE_GAME and not n.startswith("shots_")}
     if "covariate_effect" in draws.values:
         labels = idata.posterior["covariate"].to_numpy()
         found = dict(zip(labels, draws["covariate_effect"].T, strict=True)) | found

@@ -26,7 +26,7 @@ def _full_refits(
     draws = None
     for morning in mornings:
         if draws is None or (morning.date - draws.morning.date).days >= SLOW_REFIT_DAYS:
-            idata = nhl.fit(table.cut(games, *morning), model, draws=1000, seed=seed)
+            idata = nhl.fit(table.cut(games, *morning), model, players=False, draws=1000, seed=seed)
             draws = replace(unpack(idata)[1].thinned(size), morning=morning)
         yield draws
 

@@ -1,23 +1,30 @@
 """Building a model, and fitting it."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import arviz_base as az
 import numpy as np
 import pandas as pd
 import pymc as pm
+import pytensor
 import xarray as xr
 from threadpoolctl import threadpool_limits
 
 from nhl.compiled import Array
 from nhl.errors import ForecastError, require_count
+from nhl.games import table
+from nhl.games.vetting import vetted
+from nhl.models.effects import LINEUP_EFFECTS
+from nhl.players.lineups import Lineups
+from nhl.sources.news import News
 from nhl.games.table import Morning
 from nhl.inference import checks, nuts, one_step, predictive
 from nhl.inference.compiling import observed
 from nhl.inference.density import Density
-from nhl.inference.frozen import freeze
+from nhl.inference.frozen import freeze, freeze_lineups
 from nhl.inference.guard import guarded
-from nhl.inference.posterior import arrays_of
+from nhl.inference.posterior import NEEDS_BOX_SCORES, arrays_of
+from nhl.inference.with_players import Players, box_scores, with_lineups
 from nhl.models import OURS, Draws, Model, ModelChoice, get_model
 from nhl.models.base import SEED, Covariates
 from nhl.progress import say, waiting
@@ -25,11 +32,28 @@ from nhl.progress import say, waiting
 RETRY_LENGTH, CAREFUL_ACCEPT = 3, 0.95
 
 
+class Problem(NamedTuple):
+    """What there is to fit."""
+
+    model: Model
+    games: pd.DataFrame  # those that it learns from
+    morning: Morning
+    built: pm.Model | None
+    lineups: Lineups | None = None
+
+
 def set_up(
-    games: pd.DataFrame, model: ModelChoice, priors: dict[str, Any] | None, covariates: Covariates
-) -> tuple[Model, pd.DataFrame, Morning, pm.Model]:
-    """The model, the games that it learns from, their morning, and the PyMC model."""
+    games: pd.DataFrame,
+    model: ModelChoice,
+    priors: dict[str, Any] | None = None,
+    covariates: Covariates = None,
+    players: Players = None,
+    news: News | None = None,
+) -> Problem:
+    games = vetted(games)
     model = get_model(model, priors).for_games(games, covariates)
+    rows, mornings = box_scores(model, games, players), [table.morning_of(games)]
+    games, (lineups,) = with_lineups(model, games, rows, mornings)
     training, morning = model.training_games(games)
     built = model.build(training, morning)
     if not isinstance(built, pm.Model):
@@ -39,7 +63,15 @@ def set_up(
             f"The {model.name} model leaves out the covariates. In its `build`, add the two values"
             " of self.covariate_terms(games) to the home and the away log rate."
         )
-    return model, training, morning, built
+    lineups = lineups if {*LINEUP_EFFECTS} <= {*built.named_vars} else None
+    if lineups is None and news is not None:
+        raise ForecastError(NEEDS_BOX_SCORES)
+    if lineups is None and not (players is None or players is False):
+        raise ForecastError(
+            f"The {model.name} model would not use those box scores: it needs the line-up terms of"
+            " `dynamic`, and box scores of this season or the last."
+        )
+    return Problem(model, training, morning, built, lineups and lineups.told(news))
 
 
 def build(
@@ -48,9 +80,10 @@ def build(
     priors: dict[str, Any] | None = None,
     *,
     covariates: Covariates = None,
+    players: Players = None,
 ) -> pm.Model:
     """The PyMC model of a table's played games, for `pm.sample` and the rest. See `adopt`."""
-    return set_up(games, model, priors, covariates)[-1]
+    return set_up(games, model, priors, covariates, players).built
 
 
 def _dataset(built: pm.Model, values: dict[str, Array], **options: Any) -> xr.Dataset:
@@ -98,21 +131,16 @@ def _sample_until_sound(built: pm.Model, model: Model, retry: bool, **settings: 
     return idata
 
 
-def complete(
-    idata: xr.DataTree,
-    model: Model,
-    games: pd.DataFrame,
-    morning: Morning,
-    built: pm.Model | None,
-    seed: int,
-) -> xr.DataTree:
+def complete(idata: xr.DataTree, problem: Problem, seed: int) -> xr.DataTree:
     """Makes checked draws a fit: adds the model, and the groups that every fit has."""
+    model, games, morning, built, lineups = problem
     summaries = model.summaries(games, morning)
     draws = Draws(arrays_of(idata["posterior"]), summaries, morning)
     if built and type(model) not in OURS.values():  # tests put ours through the guard
         with waiting("Checking the forecasts against the likelihood"):
             draws = guarded(model, draws, games, built)
     groups = {"summaries": az.dict_to_dataset(summaries, sample_dims=[])}
+    groups |= {"roster": freeze_lineups(lineups)} if lineups else {}
     is_sound = not checks.problems(idata["checks"])
     if is_sound and len(predictive.shared_games(games)):
         chains = idata.posterior.sizes["chain"]
@@ -147,6 +175,8 @@ def fit(
     priors: dict[str, Any] | None = None,
     *,
     covariates: Covariates = None,
+    players: Players = None,
+    news: News | None = None,
     draws: int = 2500,
     tune: int = 300,
     chains: int = 2,
@@ -155,6 +185,9 @@ def fit(
 ) -> xr.DataTree:
     """Samples a model's posterior from the played games of a table.
 
+    Stored box scores are used if there are any; `players` gives your own, or False for none. `news`
+    stays with the fit, and reaches all its forecasts.
+
     A fit that fails its checks is tried once more, longer and more carefully. If that fails too it
     is returned for `diagnose` to look into, and gives no odds.
     """
@@ -162,10 +195,10 @@ def fit(
     require_count(2, chains=chains)
     require_count(0, seed=seed)
     # Matrix products round differently when they share the cores, and one seed would give two fits.
-    with threadpool_limits(1):
-        model, training, morning, built = set_up(games, model, priors, covariates)
+    with threadpool_limits(1), pytensor.config.change_flags(traceback__limit=0):
+        problem = set_up(games, model, priors, covariates, players, news)
         settings = {"draws": draws, "tune": tune, "chains": chains, "seed": seed}
-        idata = _sample_until_sound(built, model, retry, **settings)
-        complete(idata, model, training, morning, built, seed)
+        idata = _sample_until_sound(problem.built, problem.model, retry, **settings)
+        complete(idata, problem, seed)
     idata.attrs["rough"] = int(draws * chains < checks.FULL_DRAWS)  # even after a longer try
     return idata

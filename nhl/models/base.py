@@ -23,8 +23,10 @@ from nhl.games.table import Morning
 from nhl.games.vetting import vetted
 from nhl.models import covariates
 from nhl.models.covariates import Covariate
+from nhl.models.effects import LINEUP_EFFECTS
 from nhl.models.fixtures import Fixtures, prepare
 from nhl.models.scores import Rates
+from nhl.players.lineups import Lineups, Nights
 
 if TYPE_CHECKING:
     import pymc as pm
@@ -44,6 +46,7 @@ class Draws:
     morning: Morning
     # The fitted games, where forecasts come from the model's PyMC graph and not from its `rates`.
     graph_games: pd.DataFrame | None = None
+    lineups: Lineups | None = None  # where the model has learned from box scores
 
     def __getitem__(self, name: str) -> Array:
         if name not in self.values:
@@ -55,6 +58,10 @@ class Draws:
 
     def take(self, which: Array | slice) -> "Draws":
         return replace(self, values={name: draws[which] for name, draws in self.values.items()})
+
+    def knowing(self, lineups: Lineups | None) -> "Draws":
+        """With that morning's players, if the model has terms for them."""
+        return replace(self, lineups=lineups if {*LINEUP_EFFECTS} <= {*self.values} else None)
 
     def thinned(self, most: int) -> "Draws":
         return self if len(self) <= most else self.take(np.arange(most) * len(self) // most)
@@ -72,6 +79,7 @@ class Model:
     target_accept: ClassVar[float] = 0.8
     nearly_gaussian: ClassVar[bool] = False  # then sampling needs one gradient a draw
     uses_shots: ClassVar[bool] = False
+    uses_lineups: ClassVar[bool] = False
     files: ClassVar[tuple[Path, ...]] = ()  # if loaded from a file: it, and its own imports
     # Naming the spreads of a hierarchy gives a model a fast refit, by Laplace. It is a promise
     # that each game enters through its own likelihood term alone, labelled with its id.
@@ -125,7 +133,12 @@ class Model:
 
     def fixtures(self, draws: Draws, games: pd.DataFrame) -> Fixtures:
         """Prepared games, with all that `rates` may read."""
-        return Fixtures(covariates.with_usual_values(games, self.usual))
+        games = covariates.with_usual_values(games, self.usual)
+        # A played game has the line-ups that it had.
+        if draws.lineups is None or games.empty or (games.days_ahead < 0).any():
+            return Fixtures(games)
+        nights = Nights(draws.lineups, games)
+        return Fixtures(games.assign(**nights.columns()), nights)
 
     def covariate_terms(self, games: pd.DataFrame) -> tuple[Any, Any]:
         """Inside `build`: what the covariates add to the home and the away log rate."""
@@ -180,6 +193,10 @@ class Model:
         shifted = {name: draws[name] + change / 2 for name in ("attack", "defence")}
         return replace(draws, values=draws.values | shifted)
 
+    def today(self, draws: Draws) -> tuple[Array, Array]:
+        """Attack and defence as draws by clubs, with everything that counts towards them."""
+        return draws["attack"], draws["defence"]
+
     def history(self, draws: Draws) -> tuple[Array, Array, Array] | None:
         """If strength moves: past days, and attack and defence as draws by days by clubs."""
         return None
@@ -225,5 +242,5 @@ def code_digest(model: Model) -> str:
     """Changes whenever the files behind a fit of this model do."""
     modules = [sys.modules.get(cls.__module__) for cls in type(model).__mro__]
     files = {Path(path) for module in modules if (path := getattr(module, "__file__", None))}
-    ours = [path for stage in ("models", "inference") for path in (PACKAGE / stage).glob("*.py")]
+    ours = [path for stage in ("players", "models", "inference") for path in (PACKAGE / stage).glob("*.py")]
     return digest(digest_files({*files, *model.files, *ours}))

@@ -146,4 +146,4 @@ def with_usual_values(games: pd.DataFrame, usual: Mapping[str, Any]) -> pd.DataF
         )
         own = games[name] if name in games else pd.Series(np.nan, games.index)
         filled[name] = own.where(own.notna() | games.scheduled, guess.to_numpy()).infer_objects()
-    return games.assign(**filled)
+    return games.assign(**filled) if filled else games

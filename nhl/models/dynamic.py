@@ -12,15 +12,16 @@ from nhl.models import effects, scores
 from nhl.models.base import Draws, Model
 from nhl.models.drift import Drift
 from nhl.models.effects import LEAGUE
-from nhl.models.fixtures import Fixtures
-from nhl.models.paths import path_basis
+from nhl.models.fixtures import Fixtures, supposed
+from nhl.models.paths import lineups_by_day, path_basis
 from nhl.models.scores import LATE_GAME, Rates, sigmoid
+from nhl.players.settings import COLUMNS
 from nhl.rules.eras import rules_of
 
 if TYPE_CHECKING:
     import pymc as pm
 
-FUTURE_STEP_DAYS = 10
+FUTURE_STEP_DAYS, SOON_DAYS = 10, 7
 SETTINGS = {
     "control_daily_sd": 0.0026,
     "control_summer_sd": 0.012,
@@ -53,7 +54,7 @@ class Dynamic(Model):
     earlier_seasons = 2
     fewest_games = 0
     nearly_gaussian = True
-    uses_shots = True
+    uses_shots = uses_lineups = True
 
     def select(self, games: pd.DataFrame, morning: Morning) -> pd.DataFrame:
         return table.played(games[games.season >= morning.season - self.earlier_seasons])
@@ -77,6 +78,19 @@ class Dynamic(Model):
             three_on_three = by_season(pm.Normal("three_on_three", *prior("three_on_three")))
             home, away = league.strengths()
             home_extra, away_extra = self.covariate_terms(games)
+
+            # With box scores, the players who dressed add to their club's own traits.
+            if league.has_lineups:
+                skaters = pm.Normal("skaters", *prior("skaters"))
+                pace = pm.Normal("pace", *prior("pace"))
+                goalie = pm.Normal("goalie", *prior("goalie"))
+                home, away = (
+                    club.plus(
+                        attack=skaters * dressed.skaters + pace * dressed.pace,
+                        defence=skaters * dressed.skaters - pace * dressed.pace + goalie * dressed.goalie,
+                    )
+                    for club, dressed in zip((home, away), league.lineups(), strict=True)
+                )
 
             # The two rates.
             level = intercept + playoff_scoring * league["playoff"]
@@ -108,34 +122,70 @@ class Dynamic(Model):
     def summaries(self, games: pd.DataFrame, morning: Morning) -> dict[str, Array]:
         basis = path_basis(games, morning, self.priors)
         new = {season: effects.newcomers(morning.season, season) for season in set(basis.seasons)}
-        return {
+        lineups = {"path_lineups": lineups_by_day(games, morning, basis)} if effects.has_lineups(games) else {}
+        return lineups | {
             "seasons": effects.seasons_of(games, morning),
             "path_days": basis.days,
             "path_shapes": basis.strengths.reshape(3, len(basis.days), -1)[:2],
             "path_new": np.array([new[season] for season in basis.seasons]),
         }
 
-    def history(self, draws: Draws) -> tuple[Array, Array, Array]:
+    def _paths(self, draws: Draws) -> tuple[Array, Array, Array]:
+        """Of the clubs' own traits, without their players."""
         handicap = draws["newcomer"][:, None, None] * draws.known["path_new"]
         attack, defence = (
             shapes @ draws["path_weights"] + handicap for shapes in draws.known["path_shapes"]
         )
         return draws.known["path_days"], attack, defence
 
+    def today(self, draws: Draws) -> tuple[Array, Array]:
+        """With the line-up that each club is expected to have over its next few games."""
+        if not draws.lineups:
+            return super().today(draws)
+        clubs = np.arange(draws["attack"].shape[1])
+        soon = self.fixtures(draws, supposed(draws.morning, clubs, clubs, days_ahead=SOON_DAYS))
+        attack, defence = effects.from_lineup(self._league(draws, draws.morning.season), soon, "home")
+        return draws["attack"] + attack, draws["defence"] + defence
+
+    def history(self, draws: Draws) -> tuple[Array, Array, Array]:
+        days, attack, defence = self._paths(draws)
+        if draws.lineups:
+            league = {name: draws[name][:, None, None] for name in effects.LINEUP_EFFECTS}
+            lineups = dict(zip(COLUMNS, draws.known["path_lineups"], strict=False))
+            attack, defence = np.add((attack, defence), effects.from_lineup(league, lineups, "home"))
+            attack[:, -1], defence[:, -1] = self.today(draws)
+        return days, attack, defence
+
+    def _rating_errors(
+        self, draws: Draws, fixtures: Fixtures, day_idx: Array, days: int, rng: np.random.Generator
+    ) -> Array:
+        """Each draw misjudges every player in its own way: attack and defence, by days by clubs."""
+        assert fixtures.nights
+        clubs = draws["attack"].shape[1]
+        if "rating errors" not in fixtures.worked_out:
+            groups = day_idx[:, None] * clubs + np.column_stack([fixtures.home_idx, fixtures.away_idx])
+            fixtures.worked_out["rating errors"] = fixtures.nights.errors(groups, days * clubs)
+        matrices = fixtures.worked_out["rating errors"]
+        luck = rng.standard_normal((matrices[0].shape[1], len(draws)), np.float32)
+        skaters, goalie = (
+            (matrix @ luck * draws[name]).T.reshape(-1, days, clubs)
+            for matrix, name in zip(matrices, ("skaters", "goalie"), strict=True)
+        )
+        return np.array([skaters, skaters + goalie])
+
     def strengths(
         self, draws: Draws, fixtures: Fixtures, rng: np.random.Generator
     ) -> dict[str, Array]:
         if (fixtures.days_ahead < 0).any():  # played games, to check a fit against
-            days, attack, defence = self.history(draws)
+            days, attack, defence = self._paths(draws)
             day_idx = np.abs(fixtures.days_ahead[:, None] - days).argmin(axis=1)
         else:
             steps = np.round(fixtures.days_ahead / FUTURE_STEP_DAYS) * FUTURE_STEP_DAYS
             days, day_idx = np.unique(steps, return_inverse=True)
             change = Drift(self.priors).future(draws["traits"], days, rng)
-            attack, defence = (
-                draws["attack"][:, None] + change[0],
-                draws["defence"][:, None] + change[1],
-            )
+            if fixtures.nights:
+                change += self._rating_errors(draws, fixtures, day_idx, len(days), rng)
+            attack, defence = draws["attack"][:, None] + change[0], draws["defence"][:, None] + change[1]
         return {
             f"{side}_{name}": values.reshape(len(draws), -1).take(
                 day_idx * values.shape[2] + idx, axis=1
@@ -158,6 +208,10 @@ class Dynamic(Model):
         season = int(fixtures.season.min(initial=draws.morning.season))
         clubs, league = self.strengths(draws, fixtures, rng), self._league(draws, season)
         home, away = ([clubs[f"{s}_attack"], clubs[f"{s}_defence"]] for s in ("home", "away"))
+        if "skaters" in league and effects.has_lineups(fixtures.games):
+            for side, own in ("home", home), ("away", away):
+                for strength, more in zip(own, effects.from_lineup(league, fixtures, side), strict=True):
+                    strength += more
         log_home, log_away = effects.log_rates(home, away, league, fixtures)
         if self.covariates:
             home_extra, away_extra = self.covariate_draws(draws, fixtures)

@@ -12,6 +12,7 @@ import pandas as pd
 from nhl.compiled import Array
 from nhl.games import clubs, table
 from nhl.games.table import Morning
+from nhl.players.settings import COLUMNS, PARTS
 from nhl.rules.eras import rules_of
 
 # Each effect's prior mean and sd, and the sd of its step from one season to the next.
@@ -28,6 +29,10 @@ LEAGUE = {
     "shots_fatigue": (0.05, 0.02, 0.0),
     "shots_lead": (0.0, 0.02, 0.0),
     "shots_leading": (-0.05, 0.05, 0.0),
+    "skaters": (0.02, 0.02, 0.0),
+    "pace": (0.0, 0.01, 0.0),
+    "goalie": (0.5, 0.5, 0.0),
+    "shots_skaters": (0.03, 0.03, 0.0),
     "comeback_1": (-1.65, 0.2, 0.05),
     "comeback_2": (-1.0, 0.2, 0.05),
     "comeback_3": (-1.5, 0.25, 0.05),
@@ -36,7 +41,12 @@ LEAGUE = {
     "empty_net_3": (-1.8, 0.6, 0.25),
     "second_empty_net": (-2.8, 0.4, 0.1),
 }
-SHOT_EFFECTS = [name for name in LEAGUE if name.startswith("shots_")]
+LINEUP_EFFECTS = ["skaters", "pace", "goalie"]
+SHOT_EFFECTS = ["shots_home", "shots_fatigue", "shots_lead", "shots_leading"]
+
+
+def has_lineups(games: pd.DataFrame) -> bool:
+    return COLUMNS[0] in games
 
 
 def newcomers(forecast: int, season: int) -> Array:
@@ -58,6 +68,7 @@ def observations(games: pd.DataFrame, forecast: int) -> dict[str, Array]:
     shots = np.where(shots > 0, shots, np.nan)
     columns = ["home_idx", "away_idx", "home_ice", "fresher", "rustier", "playoff", "home_won"]
     three_on_three = np.array([rules_of(season).three_on_three for season in seasons], float)
+    columns += COLUMNS * has_lineups(games)
     return {name: games[name].to_numpy() for name in columns} | {
         "home_new": new[season_idx, games.home_idx],
         "away_new": new[season_idx, games.away_idx],
@@ -80,6 +91,13 @@ def log_rates(
     edge = league["fatigue"] * game["fresher"] + league["rust"] * game["rustier"]
     log_home = level + league["home_ice"] * game["home_ice"] + edge + home[0] - away[1]
     return log_home, level - edge + away[0] - home[1]
+
+
+def from_lineup(league: Mapping[str, Any], game: Any, side: str) -> tuple[Any, Any]:
+    """What the players who dress add to a side's attack, and to its defence."""
+    rating, pace, goalie = (game[f"{side}_{part}"] for part in PARTS)
+    skaters, open_play = league["skaters"] * rating, league["pace"] * pace
+    return skaters + open_play, skaters - open_play + league["goalie"] * goalie
 
 
 def expected_shot_ratio(gap: Any, league: Mapping[str, Any], game: Mapping[str, Any]) -> Any:

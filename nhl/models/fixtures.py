@@ -8,8 +8,9 @@ import pandas as pd
 
 from nhl.compiled import Array
 from nhl.errors import ForecastError
-from nhl.games import clubs, table
+from nhl.games import clubs, ids, table
 from nhl.games.table import Morning
+from nhl.players.lineups import Nights
 
 USUAL_REST, LONG_REST = 2, 5  # days from one game to the next
 
@@ -20,8 +21,8 @@ class Fixtures:
     Besides the columns of a games table, and your own, they have those that `prepare` adds.
     """
 
-    def __init__(self, games: pd.DataFrame) -> None:
-        self.games = games
+    def __init__(self, games: pd.DataFrame, nights: Nights | None = None) -> None:
+        self.games, self.nights = games, nights
         self.worked_out: dict[Any, Any] = {}  # for what every batch of draws would repeat
 
     def __len__(self) -> int:
@@ -93,7 +94,7 @@ def supposed(
     games = pd.DataFrame(
         {"home_idx": home_idx, "away_idx": away_idx, "home": teams[home_idx]}
         | {"away": teams[away_idx], "season": morning.season, "game_type": "P" if playoff else "R"}
-        | {"game_id": 111, "date": date, "days_ahead": days_ahead, "neutral": neutral}
-        | {"home_rest": home_rest, "away_rest": away_rest, "scheduled": False}
+        | {"game_id": ids.SUPPOSED_ID, "date": date, "days_ahead": days_ahead, "neutral": neutral}
+        | {"home_rest": home_rest, "away_rest": away_rest, "scheduled": False, "postponed": False}
     )
     return games.assign(**_circumstances(games))

@@ -16,6 +16,7 @@ from nhl.models import effects, late_game, scores
 from nhl.models.drift import TRAITS, Drift
 from nhl.models.effects import SHOT_EFFECTS
 from nhl.models.paths import path_basis
+from nhl.players.settings import PARTS
 
 
 class Club(NamedTuple):
@@ -25,6 +26,17 @@ class Club(NamedTuple):
     defence: Any
     shots: Any  # gives its pull on the log ratio of shots, in some rows of the games
 
+    def plus(self, attack: Any, defence: Any) -> "Club":
+        return Club(self.attack + attack, self.defence + defence, self.shots)
+
+
+class Lineup(NamedTuple):
+    """One side's players in each game, as their earlier box scores rated them; 0 is average."""
+
+    skaters: Any
+    pace: Any
+    goalie: Any
+
 
 class League:
     """Make one inside `with pm.Model()`. `league["fresher"]` is a column of the games, as data."""
@@ -32,6 +44,7 @@ class League:
     def __init__(self, games: pd.DataFrame, morning: Morning, priors: dict[str, Any]) -> None:
         self._games, self._morning, self._priors = games, morning, priors
         self._model, self._seen = pm.modelcontext(None), effects.observations(games, morning.season)
+        self.has_lineups = effects.has_lineups(games)
         self._seasons = effects.seasons_of(games, morning)
         self._season_idx = pm.Data("season_idx", np.searchsorted(self._seasons, games.season))
         self._model.add_coords({"team": teams_of(morning.season), "game": games.game_id})
@@ -131,6 +144,9 @@ class League:
             pm.Deterministic(name, value, dims=("trait", "team")[2 - value.ndim :])
         return sides[0], sides[1]
 
+    def lineups(self) -> list[Lineup]:
+        return [Lineup(*(self[f"{side}_{part}"] for part in PARTS)) for side in ("home", "away")]
+
     def score(self, goals: Any, **parameters: Any) -> None:
         """Observes each score after sixty minutes: `goals` for each club, and then the late game.
 
@@ -154,6 +170,9 @@ class League:
         setting = (
             now @ terms if walks is None else (walks[:, self._season_idx[rows]] * terms).sum(0)
         )
+        if self.has_lineups:
+            gap = self["home_skater_rating"][rows] - self["away_skater_rating"][rows]
+            setting += pm.Normal("shots_skaters", *self.prior("shots_skaters")) * gap
         observed = pm.Data("shots_seen", self._seen["shot_ratio"][known])
         expected, sd = home.shots(rows) - away.shots(rows) + setting, self.setting("shots_sd")
         pm.Normal("shot_ratio", expected, sd, observed=observed, dims="shots_game")

@@ -6,8 +6,10 @@ import numpy as np
 import pandas as pd
 
 from nhl.compiled import Array
+from nhl.games.clubs import teams_of
 from nhl.games.table import Morning
 from nhl.models.drift import TRAITS, Drift
+from nhl.players.settings import COLUMNS, PARTS
 
 CLUB_SHAPES = 16
 DAYS_APART, EARLIER_DAYS_APART = 8, 16
@@ -77,3 +79,13 @@ def path_basis(games: pd.DataFrame, morning: Morning, priors: dict[str, Any]) ->
     clubs = _club_shapes(games, days, seasons, day_idx, priors)
     strengths = np.tensordot(Drift(priors).loadings, clubs, axes=1).reshape(-1, CLUB_SHAPES)
     return PathBasis(days, seasons, day_idx, clubs, strengths)
+
+
+def lineups_by_day(games: pd.DataFrame, morning: Morning, basis: PathBasis) -> Array:
+    """The parts of a line-up, by days by clubs: the mean of the club's games around that day."""
+    sides = pd.DataFrame(games[COLUMNS].to_numpy(float).reshape(-1, len(PARTS)))
+    club_idx = games[["home_idx", "away_idx"]].to_numpy().ravel()
+    days, clubs = range(len(basis.days)), range(len(teams_of(morning.season)))
+    means = sides.groupby([club_idx, basis.day_idx.repeat(2)]).mean()
+    means = means.reindex(pd.MultiIndex.from_product([clubs, days])).groupby(level=0).ffill()
+    return means.fillna(0).to_numpy().reshape(len(clubs), len(days), -1).T

@@ -99,6 +99,18 @@ class RateArrays(NamedTuple):
     late: Array
     grid: Array
 
+    def replaced(self, fixtures: Array, other: "RateArrays") -> "RateArrays":
+        """With the other's rates for some fixtures."""
+        size = max(self.grid.shape[-1], other.grid.shape[-1])
+        own, others = (
+            one._replace(grid=np.pad(one.grid, [(0, 0)] * 2 + [(0, size - one.grid.shape[-1])] * 2))
+            for one in (self, other)
+        )
+        mixed = {name: getattr(own, name).copy() for name in self._fields if name != "late"}
+        for name, values in mixed.items():
+            values[:, fixtures] = getattr(others, name)[:, fixtures]
+        return own._replace(**mixed)
+
 
 def _routes() -> tuple[Array, ...]:
     """The up to six ways in which the late game can have led to each score (flattened).

@@ -1,0 +1,38 @@
+"""Box scores join the games as columns, which is all that a model sees of them."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Literal
+
+import pandas as pd
+
+from nhl.games import table
+from nhl.games.table import Morning
+from nhl.models import Model
+from nhl.players.history import follow
+from nhl.players.lineups import Lineups
+from nhl.players.settings import COLUMNS, EXPECTED
+from nhl.sources.box_scores import load_players
+
+# The user's own; None for those that `make lineups` stored, if any; False for none.
+type Players = str | Path | pd.DataFrame | Literal[False] | None
+
+
+def box_scores(model: Model, games: pd.DataFrame, players: Players) -> pd.DataFrame | None:
+    if players is False or not model.uses_lineups:
+        return None
+    return load_players(games, players)
+
+
+def with_lineups(
+    model: Model, games: pd.DataFrame, rows: pd.DataFrame | None, mornings: Sequence[Morning] = ()
+) -> tuple[pd.DataFrame, Sequence[Lineups | None]]:
+    """The games with each played one's line-ups, and what was known of players on each morning."""
+    season = table.morning_of(games).season
+    window = games[games.season >= season - model.earlier_seasons]
+    recent = window.game_id[window.season >= season - 1]
+    if rows is None or not model.uses_lineups or not rows.game_id.isin(recent).any():
+        return games, [None] * len(mornings)
+    columns, lineups = follow(window, rows, mornings)
+    games = games.drop(columns=COLUMNS + EXPECTED, errors="ignore").join(columns, on="game_id")
+    return games.fillna(dict.fromkeys(COLUMNS + EXPECTED, 0.0)), lineups

@@ -1,0 +1,1 @@
+"""From box scores to the strength of each night's line-up."""

@@ -1,0 +1,106 @@
+"""One model through one past season, each forecast made from earlier games only."""
+
+import itertools
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from nhl.compiled import Array
+from nhl.forecast.odds import MARGINS, chances, markets
+from nhl.forecast.seasons import FEWEST_DAYS_AHEAD
+from nhl.games import ids, table
+from nhl.games.table import Morning
+from nhl.inference.rates import checked_rates
+from nhl.inference.refits import posteriors
+from nhl.inference.with_players import with_lineups
+from nhl.models import Draws, Model, effects, scores
+from nhl.models.base import SEED
+from nhl.models.fixtures import prepare, supposed
+from nhl.players.settings import COLUMNS, EXPECTED
+from nhl.rules.bracket import HOSTS
+
+DRAWS = 200
+LINES = ["over_5_5", "over_6_5", "home_minus_1_5", "away_minus_1_5"]
+FORECASTS = ["home_win", "overtime", *MARGINS, *LINES]
+AT_PUCK_DROP = "home_win_at_puck_drop"
+
+
+def series_chance(at_home: Array | float, on_road: Array | float, needed: int) -> Array:
+    """That the club with home ice wins. Playing out every game would not change who does."""
+    by_wins = np.zeros((2 * needed, *np.shape(at_home)))
+    by_wins[0] = 1
+    for hosts in HOSTS[: 2 * needed - 1]:
+        chance = at_home if hosts else on_road
+        by_wins = by_wins * (1 - chance) + np.roll(by_wins, 1, axis=0) * chance
+    return np.asarray(by_wins[needed:].sum(axis=0))
+
+
+def openers(games: pd.DataFrame) -> pd.DataFrame:
+    """The first game of each series, which the club with home ice hosts."""
+    is_series = (games.game_type == "P") & ~table.is_round_robin(games)
+    return games[is_series & (ids.game_of_series(games.game_id) == 1)]
+
+
+def _series_forecast(model: Model, draws: Draws, opener: pd.Series, seed: int) -> float:
+    """As the simulator plays it: on one draw, with both clubs rested."""
+    pair, setting = [opener.home_idx, opener.away_idx], {"neutral": opener.neutral, "playoff": True}
+    both = supposed(draws.morning, pair, pair[::-1], days_ahead=FEWEST_DAYS_AHEAD, **setting)
+    rates = checked_rates(model, draws, model.fixtures(draws, both), np.random.default_rng(seed))
+    hosts_win = scores.outcome_chances(rates, np.ones(2, bool))[:, :3].sum(axis=1)
+    needed = ids.wins_needed(ids.playoff_round(opener.game_id))
+    return float(series_chance(hosts_win[:, 0], 1 - hosts_win[:, 1], needed).mean())
+
+
+def _priced(days: Sequence[tuple[pd.Series, Array, Array]]) -> pd.DataFrame:
+    if not days:
+        return pd.DataFrame(columns=[*FORECASTS, AT_PUCK_DROP], dtype=float)
+    game_ids, six, grids = zip(*days, strict=True)
+    size = max(one.shape[1] for one in grids)
+    padded = [np.pad(one, [(0, 0)] + [(0, size - one.shape[1])] * 2) for one in grids]
+    odds = markets(np.concatenate(six), np.concatenate(padded)).set_axis(np.concatenate(game_ids))
+    odds["overtime"] = 1 - odds.home_reg - odds.away_reg
+    again = odds.index.duplicated()  # with line-ups a game comes twice, the second at puck drop
+    return odds.loc[~again, FORECASTS].assign(**{AT_PUCK_DROP: odds.home_win[again]})
+
+
+def replay_season(
+    model: Model,
+    games: pd.DataFrame,
+    season: int,
+    seed: int = SEED,
+    players: pd.DataFrame | None = None,
+    *,
+    playoffs: bool = False,
+) -> pd.DataFrame:
+    """The model's chances for each played game, by id, as of that morning.
+
+    With `playoffs`, each series' first game also has `home_ice_wins`, the chance of the series.
+    """
+    window = games[games.season.between(season - model.earlier_seasons, season)]
+    window = window[(window.season < season) | (window.game_type == "R") | playoffs]
+    model, firsts = model.for_games(window), openers(table.played(window[window.season == season]))
+    eves = [Morning(season, date) for date in firsts.date.unique()]
+    window, lineups = with_lineups(model, window, players, eves)
+    own = window[window.season == season]
+    blind = prepare(table.blank(own, own.decided != ""), Morning(season, own.date.min()))
+    blind = blind[(own.decided != "").to_numpy()]
+    if effects.has_lineups(blind):
+        that_morning = blind.assign(**dict(zip(COLUMNS, blind[EXPECTED].to_numpy().T, strict=True)))
+        blind = pd.concat([that_morning, blind]).sort_values("date", kind="stable")
+    dates, days, series = list(blind.date.drop_duplicates()), [], {}
+    refits = zip(dates, posteriors(model, window, season, dates, DRAWS, seed), strict=True)
+    # A slow model's fit serves for many days.
+    for _, served in itertools.groupby(refits, key=lambda refit: refit[1] and refit[1].morning):
+        its_dates, (draws, *_) = zip(*served, strict=True)
+        if not draws:
+            continue
+        start, end = blind.date.searchsorted([its_dates[0], its_dates[-1] + table.DAY])
+        fixtures = blind.iloc[start:end]
+        fixtures = fixtures.assign(days_ahead=(fixtures.date - draws.morning.date).dt.days)
+        days.append((fixtures.game_id, *chances(model, draws, fixtures, seed)))
+        for eve, known in zip(eves, lineups, strict=True):
+            for _, opener in openers(fixtures).iterrows() if eve.date in its_dates else []:
+                if opener.date == eve.date:
+                    series[opener.game_id] = _series_forecast(model, draws.knowing(known), opener, seed)
+    return _priced(days).assign(home_ice_wins=pd.Series(series, dtype=float))
