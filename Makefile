@@ -5,6 +5,7 @@ define HELP
 make season=2023         ingest, fit, diagnostics, games and playoffs; each is also a target
 make timeline            every morning's odds, from preseason on
 make team team=CGY       one club's outlook
+make lineups             fetch box scores, which runs use from then on; who matters and who is missing
 make report              the run as a static site
 make backtest            score the models: seasons=2022-2026 models="dynamic elo" odds=FILE
 make fetch               update a season and the two before it from the NHL's API
@@ -22,6 +23,8 @@ These, or a model of your own, make the run an experiment, with a folder of its 
 params=FILE              YAML of further notebook parameters: priors, covariates, draws
 sims=1000000 seed=1917   simulated seasons, and the random seed
 results=FILE             your own CSV or xlsx, laid over the stored games for this run
+players=PATH             your own box scores, a file or a folder
+news=FILE                who is out, who starts in goal, who joins a club
 name=LABEL               what to call the experiment
 publish=1                make it the morning's forecast after all, and move `latest`
 endef
@@ -37,7 +40,7 @@ SEASON_GOALS := $(filter-out $(CHORES) backtest,$(GOALS))
 # What you typed reaches Python in quotes and unexpanded. Nix shells set `out` and `name`.
 out =
 name =
-VARIABLES := season as_of model params sims seed results offline out name publish team \
+VARIABLES := season as_of model params sims seed results players news offline out name publish team \
 	seasons models odds
 TYPED := $(foreach v,$(.VARIABLES),$(if $(filter command line,$(origin $(v))),$(v)))
 unexport $(VARIABLES) $(filter-out NHL_%,$(TYPED))
@@ -116,9 +119,12 @@ $(RUN)/06_timeline.ipynb: $(INPUTS)/06_timeline.yaml $(RUN)/02_fit.ipynb
 $(RUN)/07_team_%.ipynb: $(INPUTS)/07_team.yaml $(RUN)/04_games.ipynb $(RUN)/05_playoffs.ipynb
 	$(PAPERMILL) notebooks/07_team.ipynb $(DRAFT) -f $< -r team $*
 
+$(RUN)/14_lineups.ipynb: $(INPUTS)/14_lineups.yaml $(RUN)/05_playoffs.ipynb
+	$(PAPERMILL) notebooks/14_lineups.ipynb $(DRAFT) -f $<
+
 # The report takes in every other notebook that was asked for, now or earlier.
 $(RUN)/09_report.ipynb: $(INPUTS)/09_report.yaml $(sort $(call rendered,$(MAIN)) \
-		$(filter-out %/09_report.ipynb,$(WANTED) $(wildcard $(RUN)/06_timeline.ipynb $(RUN)/07_team_???.ipynb)))
+		$(filter-out %/09_report.ipynb,$(WANTED) $(wildcard $(RUN)/06_timeline.ipynb $(RUN)/14_lineups.ipynb $(RUN)/07_team_???.ipynb)))
 	$(PAPERMILL) notebooks/09_report.ipynb $(DRAFT) -f $<
 
 $(REPLAY)/01_ingest.ipynb: $(REPLAY_INPUTS)/01_ingest.yaml

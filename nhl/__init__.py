@@ -30,8 +30,8 @@ _HOMES = {
     "forecast.who_plays": ["player_values", "missing_players", "starters", "by_goalie"],
     "sources.box_scores": ["load_players", "fetch_box_scores"],
     "forecast.timeline": ["timeline"],
-    "scoring.backtests": ["backtest", "backtest_everything", "season_forecasts"],
-    "scoring.metrics": ["score"],
+    "scoring.backtests": ["backtest", "backtest_everything", "season_forecasts", "parse_seasons"],
+    "scoring.metrics": ["score", "season_scores"],
     "pipeline.notebook": ["Run"],
 }
 __all__ = [name for names in _HOMES.values() for name in names]

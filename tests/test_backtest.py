@@ -4,7 +4,7 @@ import pytest
 
 import nhl
 from nhl.games import table
-from nhl.scoring import metrics, replays
+from nhl.scoring import backtests, metrics, replay
 from tests.made_up import with_results
 
 
@@ -39,7 +39,7 @@ def test_with_shots_it_is_close_to_the_market(shared):
 
 
 def test_ranges_of_final_points_hold():
-    held = metrics.season_scores(replays.season_forecasts("2019-2023"))
+    held = metrics.season_scores(backtests.season_forecasts("2019-2023"))
     assert list(held.clubs) == [126, 95] and held.range_held.between(0.8, 0.97).all()
 
 
@@ -54,8 +54,7 @@ def test_no_later_game_reaches_an_earlier_forecast(model):
         home_shots=60.0, away_shots=9.0
     )
     before, after = (
-        replays.replay_season(nhl.get_model(model), one, season).home_win
-        for one in (games, changed)
+        replay.replay_season(nhl.get_model(model), one, season).home_win for one in (games, changed)
     )
     known = games.set_index("game_id").date[before.index] <= day
     assert known.sum() > 50 and before[known].to_numpy() == pytest.approx(
@@ -83,9 +82,9 @@ def test_an_odds_file_is_scored_on_its_own_games(tmp_path):
 
 
 def test_seasons():
-    assert replays.parse_seasons("2019, 2021-2023 2023-24") == [2019, 2021, 2022, 2023, 2024]
+    assert backtests.parse_seasons("2019, 2021-2023 2023-24") == [2019, 2021, 2022, 2023, 2024]
     with pytest.raises(nhl.ForecastError, match="no season"):
-        replays.parse_seasons("2026-2022")
+        backtests.parse_seasons("2026-2022")
 
 
 def test_a_new_day_adds_one_morning_to_a_timeline(tmp_path):
@@ -116,3 +115,20 @@ def test_the_timeline_agrees_with_the_full_run(fitted):
         .max()
     )
     assert gaps.points < 1 and gaps["playoffs":].max() < 0.03
+
+
+def test_playoff_games_and_series_are_scored_too():
+    regular, playoffs, series = nhl.backtest_everything(2023, "dynamic constant")
+    assert [len(rows) // 2 for rows in (regular, playoffs, series)] == [1312, 88, 15]
+    ours = series[series.model == "dynamic"].set_index(["home_ice", "other"])
+    assert ours.home_ice_won["BOS", "FLA"] == 0 and ours.home_ice_won["VGK", "FLA"] == 1
+    games = nhl.load_games(2023, "playoffs")
+    over = nhl.score(regular, event="over_5_5").loc["dynamic"]
+    totals = table.regular_season(games, 2023)[table.GOALS].sum(axis=1)
+    assert over.happened == (totals > 5.5).mean() and abs(over.forecast - over.happened) < 0.04
+    assert 0.6 < ours.home_ice_wins["BOS", "FLA"] < 0.85
+
+
+def test_a_series_chance_is_the_exact_sum():
+    assert replay.series_chance(0.6, 0.6, 4) == pytest.approx(0.710208)
+    assert replay.series_chance(1.0, 0.0, 4) == replay.series_chance(1.0, 0.0, 3) == 1

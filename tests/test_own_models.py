@@ -46,9 +46,9 @@ def cell(*edits):
     return names["Edited"], source
 
 
-def nearby(games, model, size=30, priors=None, covariates=None, **fixed):
+def nearby(games, model, size=30, priors=None, covariates=None, players=None, **fixed):
     """Draws scattered about the starting point and put through the guard, with no sampling."""
-    model, training, morning, built = sampling.set_up(games, model, priors, covariates)
+    model, training, morning, built, _ = sampling.set_up(games, model, priors, covariates, players)
     density, rng = Density(built), np.random.default_rng(0)
     points = density.start + rng.normal(0, 0.03, (size, len(density.start)))
     for name, value in fixed.items():

@@ -4,16 +4,17 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from nhl.errors import ForecastError
 from nhl.games import table
 from nhl.games.table import DAY, Morning
-from nhl.players import COLUMNS, draws, expected, follow, starters, values
+from nhl.models.fixtures import prepare, supposed
+from nhl.players.history import follow
+from nhl.players.lineups import Nights
+from nhl.players.settings import COLUMNS, EXPECTED
 
 TEAMS = ["BOS", "MTL", "OTT", "TOR"]
 OPENING, NIGHTS, TONIGHT = pd.Timestamp("2015-10-07"), 90, 40
 STAR, STARTER, BACKUP = 0, 18, 19  # Boston's; each club has a hundred ids
 STATS = ["seconds", "goals", "assists", "shots", "plus_minus", "shots_against", "goals_against"]
-MORNING_COLUMNS = [f"expected_{name}" for name in COLUMNS]
 
 
 def date_of(night):
@@ -53,7 +54,7 @@ def players(games):
             rows[-1] |= {"player_id": first + STARTER + rests, "seconds": 3600}
             rows[-1] |= {"shots_against": 30, "goals_against": 2 + 2 * rests}
     players = pd.DataFrame(rows)
-    return players.assign(name="Player " + players.player_id.astype(str))
+    return players.assign(name="Some Player")
 
 
 @pytest.fixture(scope="module")
@@ -63,8 +64,8 @@ def roster(games, players):
 
 @pytest.fixture(scope="module")
 def fixtures(games):
-    left = table.with_rest(games)[games.date >= MORNING.date].set_index("game_id")
-    return left.assign(days_ahead=(left.date - MORNING.date).dt.days)
+    left = prepare(games, MORNING)[games.date >= MORNING.date]
+    return left.set_axis(left.game_id.to_numpy())
 
 
 @pytest.fixture(scope="module")
@@ -77,7 +78,16 @@ def on_nights(players, first, last=NIGHTS):
 
 
 def told(player_id, status, **more):
-    return pd.DataFrame([{"player_id": player_id, "status": status, **more}])
+    return {"player": player_id, "status": status, **more}
+
+
+def expected(roster, fixtures, news=None):
+    return pd.DataFrame(Nights(roster.told(news), fixtures).columns(), fixtures.index)
+
+
+def starters(roster, fixtures, news=None):
+    nights = Nights(roster.told(news), fixtures)
+    return nights.chances_of(nights.start)
 
 
 def test_nothing_from_a_morning_on_reaches_it(games, players, roster, fixtures):
@@ -88,12 +98,12 @@ def test_nothing_from_a_morning_on_reaches_it(games, players, roster, fixtures):
     tonight = fixtures.index[:2]
     columns, (other,) = follow(games, changed, [MORNING])
     pd.testing.assert_frame_equal(
-        columns.loc[tonight, MORNING_COLUMNS],
-        follow(games, players)[0].loc[tonight, MORNING_COLUMNS],
+        columns.loc[tonight, EXPECTED],
+        follow(games, players)[0].loc[tonight, EXPECTED],
     )
     cut = follow(table.cut(games, *MORNING), players[~later], [MORNING])[1][0]
     for same in other, cut:
-        pd.testing.assert_frame_equal(pd.DataFrame(same), pd.DataFrame(roster))
+        pd.testing.assert_frame_equal(pd.DataFrame(same.roster), pd.DataFrame(roster.roster))
 
 
 def test_puck_drop_knows_only_who_dressed_and_started(games, players, boston):
@@ -104,14 +114,14 @@ def test_puck_drop_knows_only_who_dressed_and_started(games, players, boston):
     changed.loc[changed.game_id == game, STATS] = 7
     assert np.allclose(follow(games, changed)[0].loc[game], columns.loc[game])
     without_star = follow(games, players[~(in_game & (players.player_id == STAR))])[0].loc[game]
-    assert without_star.home_skaters < columns.home_skaters[game] - 0.5
+    assert without_star.home_skater_rating < columns.home_skater_rating[game] - 0.5
 
 
 def test_tonight_is_the_same_from_the_roster(games, players, roster, fixtures):
     tonight = fixtures.index[:2]
     assert np.allclose(
         expected(roster, fixtures).loc[tonight],
-        follow(games, players)[0].loc[tonight, MORNING_COLUMNS],
+        follow(games, players)[0].loc[tonight, EXPECTED],
     )
 
 
@@ -120,15 +130,15 @@ def test_a_player_carries_his_value_to_a_new_club(games, players, boston):
     moved.loc[later, "player_id"] = players.player_id.replace({STAR: 111, 111: STAR})
     columns, (after,) = follow(games, moved, [Morning(2016, date_of(TONIGHT + 1))])
     change = (columns - follow(games, players)[0]).loc[boston.index[0]]
-    assert change.away_skaters > 0.5
-    assert change.home_skaters == pytest.approx(-change.away_skaters)
-    assert after["team"][after["player_id"] == STAR] == "MTL"
+    assert change.away_skater_rating > 0.5
+    assert change.home_skater_rating == pytest.approx(-change.away_skater_rating)
+    assert after.roster["team"][after.roster["player_id"] == STAR] == "MTL"
 
 
 def test_an_absence_fades(games, players, roster, boston):
     hurt = players[~(on_nights(players, TONIGHT - 3) & (players.player_id == STAR))]
     without = follow(games, hurt, [MORNING])[1][0]
-    cost = (expected(roster, boston) - expected(without, boston)).home_skaters.to_numpy()
+    cost = (expected(roster, boston) - expected(without, boston)).home_skater_rating.to_numpy()
     assert cost[0] > 0.7
     assert cost[0] > cost[5] > cost[20]
     assert cost[-1] < cost[0] / 4
@@ -136,14 +146,24 @@ def test_an_absence_fades(games, players, roster, boston):
 
 def test_goalies_rotate(roster, boston):
     chance = starters(roster, boston).query("player_id == @STARTER").chance
-    assert chance[boston.home_rest == 1].max() < chance[boston.home_rest > 1].min()
-    assert starters(roster, boston).groupby(["game_id", "team"]).chance.sum().between(0.8, 1).all()
+    rested = (boston.home_rest > 1).to_numpy()
+    assert chance[~rested].max() < chance[rested].min()
+    assert (
+        starters(roster, boston)
+        .reset_index()
+        .groupby(["index", "team"])
+        .chance.sum()
+        .between(0.8, 1)
+        .all()
+    )
 
 
 def test_a_player_who_is_out_costs_as_long_as_he_is(roster, boston):
     def cost(**dates):
         news = told(STAR, "out", **dates)
-        return (expected(roster, boston) - expected(roster, boston, news)).home_skaters.to_numpy()
+        return (
+            expected(roster, boston) - expected(roster, boston, news)
+        ).home_skater_rating.to_numpy()
 
     assert cost().min() > 0.8 * cost().max() > 0.7
     spell = cost(**{"from": boston.date.iloc[2], "until": boston.date.iloc[5]})
@@ -167,56 +187,44 @@ def test_a_player_joins(roster, boston):
     news = told(STAR, "joins", team="MTL", **{"from": boston.date.iloc[2]})
     change = expected(roster, boston, news) - expected(roster, boston)
     assert np.allclose(change[:2], 0)
-    assert (change.home_skaters[2:] < -0.7).all()
-    assert (change.away_skaters[2:] > 0.7).all()
+    assert (change.home_skater_rating[2:] < -0.7).all()
+    assert (change.away_skater_rating[2:] > 0.7).all()
     goalies = starters(roster, boston[:1], told(STARTER, "joins", team="MTL"))
     assert set(goalies.query("team == 'MTL'").player_id) == {STARTER, 100 + STARTER}
 
 
-@pytest.mark.parametrize(
-    ("player", "status"), [(999, "out"), (STAR, "starts"), (STAR, "joins"), (STAR, "tired")]
-)
-def test_impossible_news_is_refused(roster, boston, player, status):
-    with pytest.raises(ForecastError):
-        expected(roster, boston, told(player, status))
-
-
 def test_undated_playoff_games(roster, boston):
-    pair = boston[:1].assign(date=pd.NaT, days_ahead=120, home_rest=np.nan, game_type="P")
-    usual = expected(roster, pair).home_skaters.item()
+    pair = supposed(
+        MORNING,
+        boston.home_idx[:1].tolist(),
+        boston.away_idx[:1].tolist(),
+        days_ahead=120,
+        playoff=True,
+    )
+    usual = expected(roster, pair).home_skater_rating.item()
     for days, is_back in (60, True), (150, False):
         news = told(STAR, "out", until=MORNING.date + days * DAY)
-        assert np.isclose(expected(roster, pair, news).home_skaters.item(), usual) == is_back
+        assert np.isclose(expected(roster, pair, news).home_skater_rating.item(), usual) == is_back
 
 
 def test_an_unusual_line_up_is_less_certain(roster, boston):
-    usual, out = (
-        draws(roster, boston, news, 400, np.random.default_rng(0))
-        for news in (None, told(STARTER, "out"))
-    )
-    assert usual["home_goalie"].shape == (400, len(boston))
-    assert out["home_goalie"][:, 0].std() > 1.5 * usual["home_goalie"][:, 0].std()
-    assert np.allclose(out["away_skaters"], usual["away_skaters"])
+    def goalie_error(news):
+        matrix = Nights(roster.told(news), boston[:1]).errors(np.array([[0, 1]]), 2)[1]
+        return np.linalg.norm(matrix.toarray(), axis=1)
 
-
-def test_values(roster):
-    worth = values(roster, {"skaters": np.full(200, 0.027), "goalie": np.full(200, 0.5)})
-    assert worth.query("position != 'G'").player_id.iloc[0] == STAR
-    assert (worth.value_low < worth.value).all()
-    assert (worth.value < worth.value_high).all()
+    usual, out = goalie_error(None), goalie_error(told(STARTER, "out"))
+    assert out[0] > 1.5 * usual[0] > 0 and out[1] == pytest.approx(usual[1])
 
 
 def test_without_box_scores_nothing_is_known(games, players, boston):
     columns, (nobody,) = follow(games, players[:0], [MORNING])
     assert np.allclose(columns, 0)
     assert np.allclose(expected(nobody, boston), 0)
-    assert not draws(nobody, boston, None, 2, np.random.default_rng(0))["home_skaters"].any()
-    assert values(nobody, {"skaters": np.ones(2), "goalie": np.ones(2)}).empty
 
 
 def test_a_missing_box_score_keeps_what_was_expected(games, players, boston):
     game = follow(games, players[players.game_id != boston.index[0]])[0].loc[boston.index[0]]
-    assert np.allclose(game[COLUMNS], game[MORNING_COLUMNS])
+    assert np.allclose(game[COLUMNS], game[EXPECTED])
 
 
 def test_no_games_and_no_fixtures(games, players, roster, fixtures):

@@ -14,9 +14,9 @@ from nhl.inference.rates import checked_rates
 from nhl.models import Draws, Model, scores
 from nhl.models.base import SEED
 from nhl.models.fixtures import prepare, supposed
-from nhl.sources.news import News
 from nhl.rules.league import OUTCOMES
 from nhl.rules.standings import playoff_games_left
+from nhl.sources.news import News
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -111,7 +111,9 @@ def dates_shown(left: pd.DataFrame, season: int) -> pd.Series:
     return left.date.mask(left.postponed, later.mask(left.if_necessary | (later < left.date)))
 
 
-def game_odds(games: pd.DataFrame, idata: "xr.DataTree", seed: int = SEED, *, news: News | None = None) -> pd.DataFrame:
+def game_odds(
+    games: pd.DataFrame, idata: "xr.DataTree", seed: int = SEED, *, news: News | None = None
+) -> pd.DataFrame:
     """Six-way, total and puck-line odds of every remaining game, with fair moneylines.
 
     In the playoffs these are the games of the series that are set. A game has no date if it is
@@ -145,7 +147,9 @@ def _meeting(
     if home == away:
         raise ForecastError(f"The {clubs.name(home, season)} cannot play themselves.")
     goalies = {home: setting.pop("home_goalie", None), away: setting.pop("away_goalie", None)}
-    starts = [{"player": name, "status": "starts", "team": team} for team, name in goalies.items() if name]
+    starts = [
+        {"player": name, "status": "starts", "team": team} for team, name in goalies.items() if name
+    ]
     fixture = supposed(draws.morning, [teams.index(home)], [teams.index(away)], **setting)
     return home, away, *chances(model, told(draws, starts or None), fixture, SEED)
 

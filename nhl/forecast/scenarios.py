@@ -13,13 +13,13 @@ from nhl.forecast.seasons import Constraints, play_out
 from nhl.forecast.simulation import ROUNDS, Simulation
 from nhl.games import calendar, clubs, ids, table
 from nhl.games.clubs import teams_of
+from nhl.games.table import Morning
 from nhl.games.vetting import vetted
 from nhl.inference.posterior import told, unpack
-from nhl.sources.news import News
-from nhl.games.table import Morning
 from nhl.models.base import SEED
 from nhl.rules import standings
 from nhl.rules.league import league_of
+from nhl.sources.news import News
 
 if TYPE_CHECKING:
     import xarray as xr

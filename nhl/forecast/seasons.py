@@ -21,12 +21,12 @@ from nhl.models.base import SEED, Draws, Model
 from nhl.models.fixtures import Fixtures, prepare, supposed
 from nhl.models.scores import RateArrays
 from nhl.progress import bar
-from nhl.sources.news import News
 from nhl.rules.bracket import new_field
 from nhl.rules.eras import Format
 from nhl.rules.league import UNPLAYED, League, league_of
 from nhl.rules.standings import endings_that_fit_the_bracket
 from nhl.rules.tiebreak import new_table
+from nhl.sources.news import News
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -89,7 +89,11 @@ def _plan(
 
 
 def _rates(
-    model: Model, draws: Draws, fixtures: Fixtures, spells: dict[pd.Timestamp, Array], seed: list[int]
+    model: Model,
+    draws: Draws,
+    fixtures: Fixtures,
+    spells: dict[pd.Timestamp, Array],
+    seed: list[int],
 ) -> RateArrays:
     """Each spell's shift holds up to its last day. All of them meet the same luck."""
     rates = checked_rates(model, draws, fixtures, np.random.default_rng(seed))
@@ -129,7 +133,9 @@ def play_out(
 
     def play(start: int) -> simulator.Tally:
         some = draws.take(slice(start, start + DRAWS_AT_ONCE))
-        rates = _rates(model, some, fixtures, constraints.spells if constraints else {}, [seed, start])
+        rates = _rates(
+            model, some, fixtures, constraints.spells if constraints else {}, [seed, start]
+        )
         chances = scores.outcome_chances(rates, sudden_death)
         if not allowed.all():
             regular = chances[..., : len(plan.left)]

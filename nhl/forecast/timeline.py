@@ -8,11 +8,11 @@ from nhl.errors import ForecastError
 from nhl.files import PACKAGE, digest, digest_files, write_text
 from nhl.forecast.seasons import play_out
 from nhl.games import table
+from nhl.games.table import Morning
 from nhl.games.vetting import vetted
 from nhl.inference.frozen import freeze
 from nhl.inference.posterior import model_of
 from nhl.inference.refits import SEASON_DRAWS, SEASON_SIMS, posteriors
-from nhl.games.table import Morning
 from nhl.inference.with_players import Players, box_scores, with_lineups
 from nhl.models import ModelChoice
 from nhl.models.base import SEED, Covariates, code_digest

@@ -50,8 +50,10 @@ def log_likelihood(predictors: Array, game: dict[str, Array], priors: dict[str, 
 class State:
     """A Gaussian belief about traits (trait by club, flattened) league effects and covariates'."""
 
-    def __init__(self, clubs: int, priors: dict[str, Any], terms: int = 0) -> None:
-        self.clubs, self.priors, self.drift = clubs, priors, Drift(priors)
+    def __init__(
+        self, clubs: int, priors: dict[str, Any], terms: int = 0, has_lineups: bool = False
+    ) -> None:
+        self.clubs, self.priors, self.drift = clubs, priors, Drift(priors, has_lineups)
         self.size = len(TRAITS) * clubs
         mean, sd, self._steps = (
             np.array([priors[f"{e}_{part}"] for e in LEAGUE]) for part in ("mean", "sd", "step")
@@ -142,7 +144,8 @@ def beliefs(model: Model, games: pd.DataFrame, mornings: Sequence[Morning]) -> I
     """The state on each morning, in order. It has then learned from earlier days only."""
     games, season = games.sort_values("date", kind="stable"), mornings[-1].season
     seen = observations(model, games, season)
-    state = State(len(teams_of(season)), model.priors, seen["covariates"].shape[1])
+    terms = seen["covariates"].shape[1]
+    state = State(len(teams_of(season)), model.priors, terms, effects.has_lineups(games))
     dates, seasons = games.date.to_numpy(), games.season.to_numpy()
     starts = [*np.unique(dates, return_index=True)[1], len(games)]
     days = [

@@ -13,11 +13,8 @@ from threadpoolctl import threadpool_limits
 from nhl.compiled import Array
 from nhl.errors import ForecastError, require_count
 from nhl.games import table
-from nhl.games.vetting import vetted
-from nhl.models.effects import LINEUP_EFFECTS
-from nhl.players.lineups import Lineups
-from nhl.sources.news import News
 from nhl.games.table import Morning
+from nhl.games.vetting import vetted
 from nhl.inference import checks, nuts, one_step, predictive
 from nhl.inference.compiling import observed
 from nhl.inference.density import Density
@@ -27,7 +24,10 @@ from nhl.inference.posterior import NEEDS_BOX_SCORES, arrays_of
 from nhl.inference.with_players import Players, box_scores, with_lineups
 from nhl.models import OURS, Draws, Model, ModelChoice, get_model
 from nhl.models.base import SEED, Covariates
+from nhl.models.effects import LINEUP_EFFECTS
+from nhl.players.lineups import Lineups
 from nhl.progress import say, waiting
+from nhl.sources.news import News
 
 RETRY_LENGTH, CAREFUL_ACCEPT = 3, 0.95
 

@@ -242,5 +242,9 @@ def code_digest(model: Model) -> str:
     """Changes whenever the files behind a fit of this model do."""
     modules = [sys.modules.get(cls.__module__) for cls in type(model).__mro__]
     files = {Path(path) for module in modules if (path := getattr(module, "__file__", None))}
-    ours = [path for stage in ("players", "models", "inference") for path in (PACKAGE / stage).glob("*.py")]
+    ours = [
+        path
+        for stage in ("players", "models", "inference")
+        for path in (PACKAGE / stage).glob("*.py")
+    ]
     return digest(digest_files({*files, *model.files, *ours}))

@@ -11,7 +11,7 @@ SEASON_DAYS = 250  # from opening night to the Cup
 
 
 class Drift:
-    def __init__(self, priors: dict[str, Any]) -> None:
+    def __init__(self, priors: dict[str, Any], has_lineups: bool = False) -> None:
         # What one unit of each trait adds to attack, defence and the log ratio of shots.
         shots = [priors["control_shots"], priors["form_shots"], 0, 0]
         self.loadings = np.array([[1, 1, 1, 0], [1, 1, 0, 1], shots], dtype=float)
@@ -22,6 +22,10 @@ class Drift:
         usual_form = priors["form_daily_sd"] * np.sqrt(priors["form_days"] / 2)
         summer = [usual_form if t == "form" else priors[f"{t}_summer_sd"] for t in TRAITS]
         self._summer = np.square(summer)
+        if has_lineups:  # who came and went explains part of a summer
+            self._summer[np.isin(TRAITS, ["control", "goaltending"])] *= (
+                priors["summer_beyond_lineups"] ** 2
+            )
 
     def over_days(self, days: float) -> tuple[Array, Array]:
         """For each trait, the share that it keeps and the variance that it gains."""

@@ -36,6 +36,7 @@ SETTINGS = {
     "goaltending_daily_sd": 0.0008,
     "goaltending_summer_sd": 0.045,
     "goaltending_keep": 0.61,
+    "summer_beyond_lineups": 0.55,
     "shots_sd": 0.3,
     "overtime_slope": 1.15,
     "shootout_slope": 0.3,
@@ -87,7 +88,9 @@ class Dynamic(Model):
                 home, away = (
                     club.plus(
                         attack=skaters * dressed.skaters + pace * dressed.pace,
-                        defence=skaters * dressed.skaters - pace * dressed.pace + goalie * dressed.goalie,
+                        defence=skaters * dressed.skaters
+                        - pace * dressed.pace
+                        + goalie * dressed.goalie,
                     )
                     for club, dressed in zip((home, away), league.lineups(), strict=True)
                 )
@@ -122,7 +125,11 @@ class Dynamic(Model):
     def summaries(self, games: pd.DataFrame, morning: Morning) -> dict[str, Array]:
         basis = path_basis(games, morning, self.priors)
         new = {season: effects.newcomers(morning.season, season) for season in set(basis.seasons)}
-        lineups = {"path_lineups": lineups_by_day(games, morning, basis)} if effects.has_lineups(games) else {}
+        lineups = (
+            {"path_lineups": lineups_by_day(games, morning, basis)}
+            if effects.has_lineups(games)
+            else {}
+        )
         return lineups | {
             "seasons": effects.seasons_of(games, morning),
             "path_days": basis.days,
@@ -144,7 +151,9 @@ class Dynamic(Model):
             return super().today(draws)
         clubs = np.arange(draws["attack"].shape[1])
         soon = self.fixtures(draws, supposed(draws.morning, clubs, clubs, days_ahead=SOON_DAYS))
-        attack, defence = effects.from_lineup(self._league(draws, draws.morning.season), soon, "home")
+        attack, defence = effects.from_lineup(
+            self._league(draws, draws.morning.season), soon, "home"
+        )
         return draws["attack"] + attack, draws["defence"] + defence
 
     def history(self, draws: Draws) -> tuple[Array, Array, Array]:
@@ -152,7 +161,9 @@ class Dynamic(Model):
         if draws.lineups:
             league = {name: draws[name][:, None, None] for name in effects.LINEUP_EFFECTS}
             lineups = dict(zip(COLUMNS, draws.known["path_lineups"], strict=False))
-            attack, defence = np.add((attack, defence), effects.from_lineup(league, lineups, "home"))
+            attack, defence = np.add(
+                (attack, defence), effects.from_lineup(league, lineups, "home")
+            )
             attack[:, -1], defence[:, -1] = self.today(draws)
         return days, attack, defence
 
@@ -163,7 +174,9 @@ class Dynamic(Model):
         assert fixtures.nights
         clubs = draws["attack"].shape[1]
         if "rating errors" not in fixtures.worked_out:
-            groups = day_idx[:, None] * clubs + np.column_stack([fixtures.home_idx, fixtures.away_idx])
+            groups = day_idx[:, None] * clubs + np.column_stack(
+                [fixtures.home_idx, fixtures.away_idx]
+            )
             fixtures.worked_out["rating errors"] = fixtures.nights.errors(groups, days * clubs)
         matrices = fixtures.worked_out["rating errors"]
         luck = rng.standard_normal((matrices[0].shape[1], len(draws)), np.float32)
@@ -185,7 +198,10 @@ class Dynamic(Model):
             change = Drift(self.priors).future(draws["traits"], days, rng)
             if fixtures.nights:
                 change += self._rating_errors(draws, fixtures, day_idx, len(days), rng)
-            attack, defence = draws["attack"][:, None] + change[0], draws["defence"][:, None] + change[1]
+            attack, defence = (
+                draws["attack"][:, None] + change[0],
+                draws["defence"][:, None] + change[1],
+            )
         return {
             f"{side}_{name}": values.reshape(len(draws), -1).take(
                 day_idx * values.shape[2] + idx, axis=1
@@ -210,7 +226,9 @@ class Dynamic(Model):
         home, away = ([clubs[f"{s}_attack"], clubs[f"{s}_defence"]] for s in ("home", "away"))
         if "skaters" in league and effects.has_lineups(fixtures.games):
             for side, own in ("home", home), ("away", away):
-                for strength, more in zip(own, effects.from_lineup(league, fixtures, side), strict=True):
+                for strength, more in zip(
+                    own, effects.from_lineup(league, fixtures, side), strict=True
+                ):
                     strength += more
         log_home, log_away = effects.log_rates(home, away, league, fixtures)
         if self.covariates:

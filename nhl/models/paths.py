@@ -9,6 +9,7 @@ from nhl.compiled import Array
 from nhl.games.clubs import teams_of
 from nhl.games.table import Morning
 from nhl.models.drift import TRAITS, Drift
+from nhl.models.effects import has_lineups
 from nhl.players.settings import COLUMNS, PARTS
 
 CLUB_SHAPES = 16
@@ -58,7 +59,7 @@ def _grid(games: pd.DataFrame, season: int) -> tuple[Array, Array]:
 def _club_shapes(
     games: pd.DataFrame, days: Array, seasons: Array, day_idx: Array, priors: dict[str, Any]
 ) -> Array:
-    drift, size = Drift(priors), len(days)
+    drift, size = Drift(priors, has_lineups(games)), len(days)
     roots = np.linalg.cholesky(drift.covariance(days, seasons))
     root = np.einsum("ab,aij->aibj", np.eye(len(TRAITS)), roots).reshape(len(TRAITS) * size, -1)
     goals, shots = drift.loadings[:2], drift.loadings[2:]

@@ -9,23 +9,27 @@ from contextlib import redirect_stdout, suppress
 from importlib.metadata import version
 from pathlib import Path
 
+import pandas as pd
+
 from nhl.errors import ForecastError, quoted
 from nhl.files import digest, digest_files, project_root, write_text
 from nhl.games import calendar, clubs, table
 from nhl.inference.checks import FULL_DRAWS
+from nhl.inference.posterior import NEEDS_BOX_SCORES
 from nhl.models import get_model, is_default_build
 from nhl.models.base import BUILT_IN, code_digest
 from nhl.pipeline import publish, settings
 from nhl.pipeline.folders import Folders, Json, folder_name
 from nhl.pipeline.inputs import Notebook, notebooks, write_inputs
 from nhl.progress import say
-from nhl.sources.load import fetch, is_yes, load, load_history
+from nhl.sources.box_scores import fetch_box_scores, load_players
+from nhl.sources.load import fetch, is_offline, is_yes, load, load_history
 
 LIBRARIES = ("pymc", "pytensor", "nutpie", "arviz", "numba", "numpy", "pandas", "matplotlib")
 CHOOSE_THE_MORNING = ("season", "as_of", "model", "team")
 # What the notebooks have unless their parameters cells were edited.
 USUAL = {"draws": 2500, "tune": 300, "chains": 2, "seed": 1917, "sims": 1_000_000}
-USUAL_NONE = ("priors", "covariates", "results")
+USUAL_NONE = ("priors", "covariates", "results", "players", "news")
 
 
 def run_name(as_of: object, morning: table.Morning, model: str) -> str:
@@ -69,6 +73,18 @@ def _model_was_edited(notebook: Notebook) -> bool:
     return True
 
 
+def _box_scores(
+    parameters: Json, games: pd.DataFrame, offline: bool, on_request: bool = False
+) -> str | None:
+    """Brings them up to date, and returns a digest of those that a run reads."""
+    if on_request and not parameters.get("players") and not is_offline(offline):
+        fetch_box_scores(parameters["season"])
+    rows = load_players(games, parameters.get("players"), offline=offline)
+    return (
+        None if rows is None else digest(int(pd.util.hash_pandas_object(rows, index=False).sum()))
+    )
+
+
 def _season(
     typed: dict[str, str], parameters: Json, goals: list[str], found: dict[str, Notebook]
 ) -> tuple[str, Json, Json]:
@@ -88,6 +104,11 @@ def _season(
         raise ForecastError("Name a club, as in make team team=CGY.")
     if goals != ["ingest"]:
         model.training_games(games)  # too few games are refused before any notebook starts
+    boxes = (
+        _box_scores(parameters, games, offline, "lineups" in goals) if model.uses_lineups else None
+    )
+    if not boxes and ("lineups" in goals or parameters.keys() & {"players", "news"}):
+        raise ForecastError(NEEDS_BOX_SCORES)
     given = {name: value for name, value in parameters.items() if name not in CHOOSE_THE_MORNING}
     if model.name not in BUILT_IN:
         given["model"] = parameters["model"]
@@ -106,6 +127,7 @@ def _season(
         "given": given,
         "games_played": len(table.played(games[games.season == morning.season])),
         "own_results": bool(results),
+        "lineups": boxes,
         "stale": loaded.is_stale,
         "notes": loaded.notes,
         "moves_latest": is_published or (is_morning and model.name == "dynamic"),
@@ -115,30 +137,34 @@ def _season(
     later = loaded.is_finished and table.fingerprint(loaded.known)
     alignment = clubs.alignment(morning.season).to_csv()
     reads: Json = {"all": (table.fingerprint(games), morning, loaded.notes, alignment)}
-    reads |= {"fit": code_digest(model), "playoffs": later, "timeline": later}
+    news = [Path(parameters["news"]).expanduser()] if parameters.get("news") else []
+    reads |= {"fit": (code_digest(model), boxes, digest_files(news)), "playoffs": later}
+    reads["timeline"] = later and (later, boxes and _box_scores(parameters, loaded.known, offline))
     return name, facts, reads
 
 
 def _backtest(typed: dict[str, str], parameters: Json) -> tuple[str, Json, Json]:
-    from nhl.scoring import replays  # slow to import, and no other plan needs it
+    from nhl.scoring import backtests  # slow to import, and no other plan needs it
     from nhl.sources.odds_file import read_odds
 
     if parameters.get("priors"):
         raise ForecastError(
             "make backtest does not read priors; set them in a subclass, and use models=FILE.py."
         )
-    seasons = replays.parse_seasons(parameters.get("seasons", replays.SEASONS))
-    models = replays.parse_models(parameters.get("models", replays.MODELS))
+    seasons = backtests.parse_seasons(parameters.get("seasons", backtests.SEASONS))
+    models = backtests.parse_models(parameters.get("models", backtests.MODELS))
     loaded = load_history(seasons[-1], parameters.get("results"), parameters.get("covariates", ()))
     odds = [Path(parameters["odds"]).expanduser()] if parameters.get("odds") else []
     notes = loaded.notes + [read_odds(path, loaded.known)[1] for path in odds]
     facts = {"seasons": seasons, "models": list(models), "given": dict(parameters), "notes": notes}
     facts["games"] = table.fingerprint(loaded.games[table.COLUMNS])
     parameters |= {"season": seasons[-1], "as_of": None, "history": True}
+    read = loaded.games[loaded.games.season >= seasons[0] - table.EARLIER_SEASONS]
+    boxes = _box_scores(parameters, read, offline=True)
     code = [code_digest(model) for model in models.values() if model]
-    reads = {"all": table.fingerprint(loaded.games), "backtest": (digest_files(odds), code)}
+    reads = {"all": table.fingerprint(loaded.games), "backtest": (digest_files(odds), code, boxes)}
     label = f"-{folder_name(typed['name'])}" if "name" in typed else ""
-    return f"backtest/{replays.name_seasons(seasons)}{label}", facts, reads
+    return f"backtest/{backtests.name_seasons(seasons)}{label}", facts, reads
 
 
 def _root(typed: dict[str, str]) -> Path:

@@ -9,11 +9,20 @@ import yaml
 from nhl.errors import ForecastError, quoted, require_count
 from nhl.pipeline.folders import Json
 
-SEASON_ONLY = ("season", "as_of", "model", "publish")
+SEASON_ONLY = ("season", "as_of", "model", "publish", "news")
 BACKTEST_ONLY = ("seasons", "models", "odds")
 # These choose the run, so they come from the command line alone.
 COMMAND_LINE_ONLY = ("season", "as_of", "model", "publish", "results", "offline", "out", "name")
-VARIABLES = {*COMMAND_LINE_ONLY, *BACKTEST_ONLY, "params", "sims", "seed", "team"}
+VARIABLES = {
+    *COMMAND_LINE_ONLY,
+    *BACKTEST_ONLY,
+    "params",
+    "sims",
+    "seed",
+    "team",
+    "players",
+    "news",
+}
 LEAST = {"sims": 1, "seed": 0, "draws": 10, "tune": 10, "chains": 2}
 
 

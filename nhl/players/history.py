@@ -100,7 +100,12 @@ class League:
         self.averages = above_prior - league
         aged = skating * self.has_age
         youth = (aged.cumsum() - aged / 2 - aged.sum() / 2) / max(aged.sum(), 1)
-        self.skating = self.averages @ self.worth + SETTINGS["youth"] * youth * self.has_age
+        as_star = np.maximum(self.averages[:, MINUTES] - SETTINGS["star_minutes"], 0)
+        self.skating = self.averages @ self.worth + SETTINGS["star"] * as_star
+        self.skating += SETTINGS["youth"] * youth * self.has_age
+        self.skating -= skating @ self.skating / max(skating.sum(), 1)
+        trust = SETTINGS["trust"] * (self.usual_share - SETTINGS["usual_starts"])
+        self.saving = self.averages[:, SAVES] + trust
 
     def state(self) -> tuple[Array, Roster]:
         """Who has played this season or last, and the part of the roster that forecasts read."""
@@ -109,7 +114,7 @@ class League:
         return who, {
             "team": club,
             "position": self.positions[self.last_row[who]],
-            "rating": np.where(self.goalie, self.averages[:, SAVES], self.skating)[who],
+            "rating": np.where(self.goalie, self.saving, self.skating)[who],
             "pace": (self.averages[:, SHOTS] * ~self.goalie)[who],
             "missed": self.missed[who],  # his club's games since he last played
             "left_early": self.left_early[who],
@@ -142,7 +147,7 @@ class League:
         """Reads only who dressed and who started."""
         who, goalie = box["player"], box["goalie"]
         dressed = {
-            "rating": np.where(goalie, self.averages[who, SAVES], self.skating[who]),
+            "rating": np.where(goalie, self.saving[who], self.skating[who]),
             "pace": self.averages[who, SHOTS],
         }
         dress, start = (

@@ -32,8 +32,8 @@ class Lineups:
             return self
         known, old = pd.DataFrame(self.roster), self.news
         if old is not None:
-            moves = old[old.status == "joins"].drop_duplicates("player_id", keep="last")
-            known["team"] = known.player_id.map(moves.set_index("player_id").team).fillna(known.team)
+            for move in old[old.status == "joins"].itertuples():
+                known.loc[known.player_id == move.player_id, "team"] = move.team
         new = read_news(news, known, self.morning.season)
         if old is not None:
             same_net = (old.status == "starts") & old.team.isin(new.team[new.status == "starts"])
@@ -60,7 +60,9 @@ def _sides(fixtures: pd.DataFrame) -> tuple[Sides, Array, Array]:
     playoff, dates = each_side(fixtures.playoff == 1), each_side(fixtures.date).astype("M8[D]")
     # A club's real games are counted in order, and those put off come last.
     is_real = each_side(fixtures.game_id != SUPPOSED_ID)
-    order = np.lexsort([each_side(fixtures.game_id), dates, each_side(fixtures.postponed), ~is_real])
+    order = np.lexsort(
+        [each_side(fixtures.game_id), dates, each_side(fixtures.postponed), ~is_real]
+    )
     counted = pd.Series(team_idx[order], order).groupby(team_idx[order]).cumcount().sort_index()
     guessed = each_side(fixtures.days_ahead) // SETTINGS["days_a_game"]
     games_before = np.where(is_real, counted, guessed).astype(int)
@@ -147,7 +149,9 @@ class Nights:
                 his = is_him[player] & during[side] & (chance > 0)
                 chance[np.isin(side, side[his]) & ~his] = stranger[side[his]] = 0
         # Whoever is left shares the starts of a goalie who is ruled out.
-        start.chance[:] /= (stranger + np.bincount(start.side, start.chance, len(dates)))[start.side]
+        start.chance[:] /= (stranger + np.bincount(start.side, start.chance, len(dates)))[
+            start.side
+        ]
 
     def columns(self) -> dict[str, Array]:
         """What each fixture's `COLUMNS` are expected to be."""
@@ -172,7 +176,9 @@ class Nights:
         group = np.zeros(len(self._dates), int)
         group[self._side_idx] = groups
         members, matrices = np.bincount(group, minlength=size), []
-        known_as = pd.Index(self._known["player_id"]).get_indexer(pd.Index(self.roster["player_id"]))
+        known_as = pd.Index(self._known["player_id"]).get_indexer(
+            pd.Index(self.roster["player_id"])
+        )
         for side, player, chance in self.dress, self.start:
             unusual = (chance - self.roster["share_at_club"][player]) / members[group[side]]
             entries = unusual * self.roster["rating_sd"][player], (group[side], known_as[player])

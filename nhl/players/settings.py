@@ -35,6 +35,10 @@ AVERAGES = {
 # A skater's rating is on the scale of ten minutes of ice time, and the league's average is 0.
 SETTINGS = {
     "youth": 0.35,  # the youngest skater over the oldest: averages lag both growth and decline
+    "star_minutes": 2.0,  # each minute that he is above the league by more than these
+    "star": 0.08,  # is worth this much more
+    "trust": 0.07,  # to a goalie, for his share of the starts: a coach knows more than saves show
+    "usual_starts": 0.5,
     "replacement_skater": -0.35,  # the average of those called up
     "replacement_goalie": -0.05,  # a newcomer
     "later_arrival": 0.08,  # over a replacement, in a place that opens up twenty games ahead

@@ -9,6 +9,14 @@ from nhl.plots.style import BLUE, GREY, INK, ORANGE, PALE, as_percent, axes, sty
 from nhl.scoring import metrics
 
 MARKERS = "osD^vP*X"
+EVENT_NAMES = {
+    "home_win": "a home win",
+    "over_5_5": "over 5.5 goals",
+    "over_6_5": "over 6.5 goals",
+    "home_minus_1_5": "a home win by 2 or more",
+    "away_minus_1_5": "an away win by 2 or more",
+    "home_ice_wins": "a series going to home ice",
+}
 
 
 def _span(rows: pd.DataFrame) -> str:
@@ -50,12 +58,18 @@ def losses(rows: pd.DataFrame, ax: Axes | None = None) -> Axes:
 
 
 @styled
-def calibration(rows: pd.DataFrame, model: str, ax: Axes | None = None) -> Axes:
-    ax, own = axes(ax, 4, 5), rows[rows.model == model]
-    bins, scores = metrics.calibration(own), metrics.score(own).iloc[0]
-    ax.plot([0.28, 0.78], [0.28, 0.78], color=GREY, linestyle=":")
+def calibration(
+    rows: pd.DataFrame, model: str, ax: Axes | None = None, *, event: str = "home_win"
+) -> Axes:
+    ax, own = axes(ax, 4, 5), rows[rows.model == model.removesuffix(metrics.PUCK_DROP)]
+    bins, scores = (
+        metrics.calibration(own, event).loc[model],
+        metrics.score(own, event=event).loc[model],
+    )
+    ends = bins.forecast.min() - 0.04, bins.forecast.max() + 0.04
+    ax.plot(ends, ends, color=GREY, linestyle=":")
     ax.errorbar(bins.forecast, bins.won, 1.645 * bins.error, fmt="o", color=BLUE, markersize=4)
-    ax.set(xlabel="forecast for the home club", ylabel="how often it won")
+    ax.set(xlabel=f"forecast of {EVENT_NAMES[event]}", ylabel="how often it happened")
     as_percent(ax.xaxis)
     as_percent(ax.yaxis)
     return title(

@@ -30,10 +30,12 @@ def which_fit(idata: Any, by_hand: bool) -> str:
     model = model_of(idata)
     changed = [f"`{n}` = {v}" for n, v in model.priors.items() if v != model.defaults.get(n)]
     changed += [f"the covariate `{covariate.name}`" for covariate in model.covariates]
+    changed += ["your news"] * ("roster" in idata and "news" in idata["roster"].attrs)
     how = f"**with {', '.join(changed)}**" if changed else "at its defaults"
     whose = "**your own model** " * ("model_code" in idata.attrs)
     text = f"The fit {'is the latest made by hand' if by_hand else 'was made by Make'}: {whose}"
     text += f"`{model.name}`, {how}."
+    text += " It knows who has been playing." * ("roster" in idata)
     if failures := checks.problems(idata["checks"]):
         return f"{text} **It failed its checks, and gives no odds**: {failures}."
     return text + " **It has few draws, so its odds are rough.**" * idata.attrs.get("rough", 0)
@@ -54,6 +56,7 @@ def what_was_fitted(idata: Any) -> str:
     facts, sizes, had = idata.attrs, idata.posterior.sizes, "results only, with no shots"
     if shots := facts["games_with_shots"]:
         had = f"shots for {shots:,}, empty-net goals for {facts['games_with_empty_net_goals']:,}"
+    had += "; and line-ups" * ("roster" in idata)
     chains = f"{sizes['chain']} chains of {sizes['draw']:,} draws"
     return f"The fit learned from **{facts['games']:,} games** ({had}), in {chains}."
 

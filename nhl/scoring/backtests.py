@@ -98,7 +98,9 @@ def _from_file(odds: str | Path, games: pd.DataFrame, scored: pd.Index) -> dict[
     say(note)
     covered = outside.reindex(scored).dropna(axis=1, how="all")
     if covered.empty:
-        raise ForecastError(f"{quoted(Path(odds).name)} has no forecast of a game in those seasons.")
+        raise ForecastError(
+            f"{quoted(Path(odds).name)} has no forecast of a game in those seasons."
+        )
     return {str(name): own.dropna().to_frame("home_win") for name, own in covered.items()}
 
 
@@ -185,7 +187,7 @@ def backtest(seasons: Seasons = SEASONS, models: Models = MODELS, **options: Any
 
 def season_forecasts(
     seasons: Seasons = SEASONS,
-    model: ModelChoice = "dynamic",
+    models: Models = "dynamic",
     *,
     games: pd.DataFrame | None = None,
     results: str | Path | None = None,
@@ -195,10 +197,12 @@ def season_forecasts(
 ) -> pd.DataFrame:
     """Each club's projection from preseason and from 1 January, beside how it finished.
 
-    2020 is left out, since its season was never finished. A season that began in January has only
+    They are of the first of the `models` that can simulate a season. 2020 is left out, since its season was never finished. A season that began in January has only
     the first of the two.
     """
-    years, chosen, found = parse_seasons(seasons), model_of(model), []
+    years, found = parse_seasons(seasons), []
+    if not (chosen := next(filter(None, parse_models(models).values()), None)):
+        return pd.DataFrame()
     games, rows = _history(years, games, results, players, covariates)
     for season in bar("Seasons projected", years):
         window = games[games.season.between(season - chosen.earlier_seasons, season)]
@@ -208,7 +212,10 @@ def season_forecasts(
         happened = {"final_points": final.pts, "made_playoffs": final.seed != ""}
         dates = {"preseason": opening}
         dates |= {"1 January": pd.Timestamp(season, 1, 1)} if opening.year < season else {}
-        fitted, mornings = chosen.for_games(window, covariates), [Morning(season, d) for d in dates.values()]
+        fitted, mornings = (
+            chosen.for_games(window, covariates),
+            [Morning(season, d) for d in dates.values()],
+        )
         known, lineups = with_lineups(fitted, window, rows, mornings)
         refits = posteriors(fitted, known, season, list(dates.values()), SEASON_DRAWS, seed)
         for when, morning, draws, its_lineups in zip(dates, mornings, refits, lineups, strict=True):

@@ -4,11 +4,12 @@ import numpy as np
 import pandas as pd
 
 from nhl.errors import ForecastError, quoted
-from nhl.models.scores import sigmoid
 from nhl.forecast.odds import MARGINS
+from nhl.models.scores import sigmoid
 from nhl.scoring.replay import AT_PUCK_DROP
 
 CALIBRATION_BINS = 10
+PUCK_DROP = " at puck drop"
 # For each forecast that is scored, how to tell from a row whether it came true.
 EVENTS = {
     "home_win": "home_won == 1",
@@ -27,7 +28,7 @@ def of_event(rows: pd.DataFrame, event: str = "home_win") -> pd.DataFrame:
         raise ForecastError(f"These rows forecast {known}, and not {quoted(event)}.")
     rows = rows.assign(chance=rows[event], happened=rows.eval(EVENTS[event]) * 1)
     if event == "home_win" and AT_PUCK_DROP in rows:
-        later = rows.assign(model=rows.model + " at puck drop", chance=rows[AT_PUCK_DROP])
+        later = rows.assign(model=rows.model + PUCK_DROP, chance=rows[AT_PUCK_DROP])
         rows = pd.concat([rows, later], ignore_index=True)
     return rows.dropna(subset="chance")
 
@@ -51,7 +52,11 @@ def _slope(rows: pd.DataFrame) -> tuple[float, float]:
 
 
 def score(
-    rows: pd.DataFrame, against: str | None = None, *, by_season: bool = False, event: str = "home_win"
+    rows: pd.DataFrame,
+    against: str | None = None,
+    *,
+    by_season: bool = False,
+    event: str = "home_win",
 ) -> pd.DataFrame:
     """Log loss, Brier score and calibration slope of each model in a backtest.
 

@@ -102,5 +102,7 @@ def replay_season(
         for eve, known in zip(eves, lineups, strict=True):
             for _, opener in openers(fixtures).iterrows() if eve.date in its_dates else []:
                 if opener.date == eve.date:
-                    series[opener.game_id] = _series_forecast(model, draws.knowing(known), opener, seed)
+                    series[opener.game_id] = _series_forecast(
+                        model, draws.knowing(known), opener, seed
+                    )
     return _priced(days).assign(home_ice_wins=pd.Series(series, dtype=float))
