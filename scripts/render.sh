@@ -32,8 +32,9 @@ keep 2023/playoffs-shootout 2023-shootout 02 03 05
 make backtest
 keep backtest/2022-2026 backtest 08
 
-# From 10 up, the notebooks stand alone.
+# From 10 up, the notebooks that have no rule stand alone.
 for notebook in notebooks/[1-9][0-9]_*.ipynb; do
+  grep -qF "$notebook" Makefile && continue
   example=examples/${notebook##*/}
   "$python" -m papermill --kernel python3 --cwd notebooks "$notebook" "$example"
   "$python" - "$example" <<'PYTHON'
