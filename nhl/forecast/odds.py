@@ -175,3 +175,11 @@ def score_grid(idata: "xr.DataTree", home: str, away: str, **setting: Any) -> pd
     grid = chances(model, draws, fixture, SEED)[1][0]
     named = pd.DataFrame(grid).rename_axis(index=fixture.home[0], columns=fixture.away[0])
     return named
+
+
+def win_chances(idata: "xr.DataTree", home: str, away: str, **setting: Any) -> Array:
+    """The home club's chance to win on each posterior draw. `matchup` gives their average."""
+    model, draws = unpack(idata)
+    fixtures = model.fixtures(draws, _fixture(draws, home, away, **setting))
+    rates = checked_rates(model, draws, fixtures, np.random.default_rng(SEED))
+    return np.asarray(scores.outcome_chances(rates, fixtures.playoff == 1)[:, :3, 0].sum(axis=1))

@@ -203,3 +203,6 @@ def find(text: str, season: int) -> str:
     listed = " or ".join(f"{team} ({name(team, season)})" for team in sorted(likely))
     hint = f"Did you mean {listed}?" if 0 < len(likely) < 4 else f"Use {' '.join(teams)}."
     raise ForecastError(f"Unknown club {quoted(text)}. {hint}")
+
+
+find_club, club_name = find, name  # as `nhl` exports them

@@ -4,13 +4,14 @@ from nhl.plots import tables
 from nhl.plots.accuracy import calibration, losses, margins, projections
 from nhl.plots.games import club_view, difficulty, goals, remaining_games, scores
 from nhl.plots.history import race
-from nhl.plots.league import home_wins, scoring
 from nhl.plots.playoffs import bracket
 from nhl.plots.season import club_points, odds, points, points_needed, seeds
-from nhl.plots.strength import attack_and_defence, home_ice, intervals, replays, strength_history
-from nhl.plots.style import by_conference, by_division, panels
+from nhl.plots.strength import attack_and_defence, strength_history
+from nhl.plots.style import as_percent, by_conference, by_division, date_ticks, panels
+from nhl.plots.style import use as use_style
 
 __all__ = [
+    "as_percent",
     "attack_and_defence",
     "bracket",
     "by_conference",
@@ -18,11 +19,9 @@ __all__ = [
     "calibration",
     "club_points",
     "club_view",
+    "date_ticks",
     "difficulty",
     "goals",
-    "home_ice",
-    "home_wins",
-    "intervals",
     "losses",
     "margins",
     "odds",
@@ -32,10 +31,9 @@ __all__ = [
     "projections",
     "race",
     "remaining_games",
-    "replays",
     "scores",
-    "scoring",
     "seeds",
     "strength_history",
     "tables",
+    "use_style",
 ]

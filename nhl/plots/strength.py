@@ -1,47 +1,13 @@
-"""Figures of what a fit says about the clubs, and how well it reproduces real games."""
+"""Figures of what a fit says about the clubs."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
 from nhl.games import calendar, clubs
-from nhl.plots.style import (
-    BLUE,
-    GREY,
-    INK,
-    PALE,
-    as_percent,
-    axes,
-    club_colour,
-    club_lines,
-    club_rows,
-    styled,
-    title,
-)
-
-if TYPE_CHECKING:
-    import xarray as xr
-
-CHECKS = {
-    "goals": ("A club's goals", "goals in regulation"),
-    "margin": ("The margin", "margin after regulation"),
-    "ending": ("How games end", "decided in"),
-}
-
-
-@styled
-def intervals(ratings: pd.DataFrame, what: str = "strength", ax: Axes | None = None) -> Axes:
-    """Sorted intervals of "attack", "defence" or "strength", from `nhl.ratings`."""
-    ax, rows = axes(ax, 7), ratings.sort_values(what, ascending=False)
-    heights, colours = club_rows(ax, rows.index), [club_colour(team) for team in rows.index]
-    ax.axvline(0, color=GREY, linewidth=0.8)
-    ax.hlines(heights, rows[f"{what}_low"], rows[f"{what}_high"], colours, linewidth=2.5)
-    ax.scatter(rows[what], heights, 28, "white", edgecolors=colours, linewidths=1.5, zorder=3)
-    ax.set_xlabel("log goal rate; +0.1 is about 10% better")
-    ax.grid(axis="x")
-    return title(ax, what.capitalize(), "Mean and 90% HPD interval.", ratings)
+from nhl.plots.style import GREY, PALE, axes, club_colour, club_lines, styled, title
 
 
 def _label_points(ax: Axes, points: pd.DataFrame) -> None:
@@ -102,19 +68,6 @@ def attack_and_defence(ratings: pd.DataFrame, ax: Axes | None = None) -> Axes:
     )
 
 
-@styled
-def home_ice(idata: "xr.DataTree", ax: Axes | None = None) -> Axes:
-    ax, boost = axes(ax, 2.8), np.expm1(idata.posterior["home_ice"].to_numpy().ravel())
-    ax.hist(boost, 45, color=BLUE)
-    ax.axvline(0, color=GREY, linestyle=":")
-    ax.set(xlabel="more goals for the home club", yticks=[])
-    ax.spines["left"].set_visible(False)
-    as_percent(ax.xaxis)
-    return title(
-        ax, f"Home ice is worth about {boost.mean():.0%} more goals", "Posterior draws.", idata
-    )
-
-
 def _through_time(history: pd.DataFrame, column: str) -> pd.DataFrame:
     return history.pivot_table(index="date", columns="team", values=column)
 
@@ -146,17 +99,3 @@ def strength_history(
     _shade_summers(ax, lines.index)
     ax.set_ylabel("attack + defence")
     return title(ax, name or "Strength through time", note, history)
-
-
-@styled
-def replays(check: pd.DataFrame, what: str, ax: Axes | None = None) -> Axes:
-    """Real shares of "goals", "margin" or "ending", against the model's replays."""
-    ax, rows = axes(ax, 3), check.loc[what]
-    ax.bar(rows.index, rows.real, color=PALE, edgecolor=GREY, linewidth=0.5, label="real")
-    ax.vlines(rows.index, rows.low, rows.high, INK)
-    ax.plot(rows.index, rows.model, "o", color=BLUE, markersize=4, label="model")
-    ax.set(xlabel=CHECKS[what][1], ymargin=0.25)
-    ax.tick_params(axis="x", labelsize=8.5)
-    ax.legend(ncols=2, columnspacing=0.8, handletextpad=0.3, loc="upper right", borderpad=0)
-    as_percent(ax.yaxis)
-    return title(ax, CHECKS[what][0], "With 90% ranges.", check)

@@ -3,6 +3,7 @@
 import functools
 import io
 import textwrap
+import warnings
 from collections.abc import Callable, Mapping
 from typing import Any, cast
 
@@ -29,6 +30,11 @@ STYLE: dict[Any, Any] = {
     "axes.spines.top": False,
     "axes.spines.right": False,
     "axes.axisbelow": True,
+    "axes.titlelocation": "left",
+    "axes.titlesize": 11,
+    "axes.titleweight": "bold",
+    "figure.titlesize": 12,
+    "figure.titleweight": "bold",
     "axes.titley": 1.0,  # or each draw would measure the axes to place it
     "axes.prop_cycle": plt.cycler(color=[BLUE, ORANGE, "#2a8a62", "#8354a8", GREY, "#b8941c"]),  # type: ignore[attr-defined]
     "grid.color": PALE,
@@ -54,6 +60,8 @@ def styled[Plot: Callable[..., Any]](plot: Plot) -> Plot:
 def use() -> None:
     """Gives every later figure our look."""
     plt.rcParams.update(STYLE)
+    # ArviZ's plots call a method that xarray is retiring, which a reader can do nothing about.
+    warnings.filterwarnings("ignore", "Dataset.to_array", FutureWarning, "arviz")
 
 
 def picture(drawn: Any, caption: str, date: pd.Timestamp | None, is_stale: bool) -> bytes:
