@@ -34,11 +34,14 @@ def run_until_sampling(name):
 
 def log_density(model):
     """As a function of the variables themselves, with none of the sampler's transforms."""
-    from pymc.model.transform.conditioning import remove_value_transforms
-
-    plain = remove_value_transforms(model)
-    evaluate = interpreted(plain.value_vars, [plain.logp()])
-    return lambda point: float(evaluate(*(point[one.name] for one in plain.value_vars))[0])
+    natural = {rv: rv.type(rv.name) for rv in model.free_RVs}
+    sampled = [
+        transform.forward(value) if (transform := model.rvs_to_transforms[rv]) else value
+        for rv, value in natural.items()
+    ]
+    to_sampled = interpreted(list(natural.values()), sampled)
+    logp = interpreted([model.rvs_to_values[rv] for rv in natural], [model.logp(jacobian=False)])
+    return lambda point: float(logp(*to_sampled(*(point[rv.name] for rv in natural)))[0])
 
 
 def some_strengths(rng, clubs, games):
