@@ -12,6 +12,7 @@ from pathlib import Path
 from nhl.errors import ForecastError, quoted
 from nhl.files import digest, digest_files, project_root, write_text
 from nhl.games import calendar, clubs, table
+from nhl.inference.checks import FULL_DRAWS
 from nhl.models import get_model, is_default_build
 from nhl.models.base import BUILT_IN, code_digest
 from nhl.pipeline import publish, settings
@@ -35,12 +36,28 @@ def run_name(as_of: object, morning: table.Morning, model: str) -> str:
 
 def _typed_into_cells(found: dict[str, Notebook]) -> Json:
     """A parameter counts the same whether it is given to Make or edited in its notebook."""
-    return {
+    edited = {
         name: value
         for goal in publish.MAIN
         for name, value in found[goal].defaults().items()
-        if value and name in (*USUAL, *USUAL_NONE) and value != USUAL.get(name)
+        if (value != USUAL[name] if name in USUAL else name in USUAL_NONE and value)
     }
+    if unclear := [name for name, value in edited.items() if value is ...]:
+        raise ForecastError(f"Write {unclear[0]} in its parameters cell as a plain value.")
+    return edited
+
+
+def _is_published(typed: dict[str, str], parameters: Json) -> bool:
+    if not is_yes(typed.get("publish", "")):
+        return False
+    if "name" in typed:
+        raise ForecastError("name= is for an experiment, and publish=1 makes a morning; drop one.")
+    if (draws := (USUAL | parameters)["draws"] * (USUAL | parameters)["chains"]) < FULL_DRAWS:
+        raise ForecastError(
+            f"publish=1 needs draws x chains of {FULL_DRAWS:,} or more: odds from {draws:,} are"
+            " too rough to be the morning's. Raise draws, or drop publish=1."
+        )
+    return True
 
 
 def _model_was_edited(notebook: Notebook) -> bool:
@@ -58,6 +75,7 @@ def _season(
     """The run's name, its facts, and what its steps read."""
     parameters |= _typed_into_cells(found) | parameters
     parameters |= {name: parameters.get(name) for name in ("season", "as_of")}
+    is_published = _is_published(typed, parameters)
     model = get_model(parameters.setdefault("model", "dynamic"), parameters.get("priors"))
     as_of, results = parameters["as_of"], parameters.get("results")
     offline, covariates = is_yes(typed.get("offline", "")), parameters.get("covariates", ())
@@ -75,13 +93,11 @@ def _season(
         given["model"] = parameters["model"]
     elif model.name == "dynamic" and _model_was_edited(found["fit"]):
         given["model"] = "edited in its notebook"
-    is_published = is_yes(typed.get("publish", ""))
-    if is_published and "name" in typed:
-        raise ForecastError("name= is for an experiment, and publish=1 makes a morning; drop one.")
     is_morning = is_published or not (given or "name" in typed)
     name = run_name(as_of, morning, model.name)
     if not is_morning:
-        name += f"-{folder_name(typed.get('name') or 'experiment-' + digest(sorted(given.items()))[:6])}"
+        unnamed = f"experiment-{digest(sorted(given.items()))[:6]}"
+        name += f"-{folder_name(typed.get('name', unnamed))}"
     facts = {
         "season": morning.season,
         "as_of": f"{morning.date:%Y-%m-%d}",
@@ -98,7 +114,7 @@ def _season(
     }
     later = loaded.is_finished and table.fingerprint(loaded.known)
     alignment = clubs.alignment(morning.season).to_csv()
-    reads = {"all": (table.fingerprint(games), morning, loaded.notes, alignment)}
+    reads: Json = {"all": (table.fingerprint(games), morning, loaded.notes, alignment)}
     reads |= {"fit": code_digest(model), "playoffs": later, "timeline": later}
     return name, facts, reads
 
