@@ -156,4 +156,4 @@ def test_a_model_of_ones_own_runs_through_simulator_and_backtest(project):
     subprocess.run([sys.executable, "-m", *command.split()], check=True, **project.shell)
     cells = nbformat.read(project / "own.ipynb", as_version=4).cells
     scores = [output for cell in cells for output in cell.get("outputs", [])][-1].data["text/plain"]
-    assert 0.64 < float(re.search(r"onenumber +1,312 +([\d.]+)", scores)[1]) < 0.685
+    assert 0.64 < float(re.search(r"rinks +1,312 +([\d.]+)", scores)[1]) < 0.685
