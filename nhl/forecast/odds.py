@@ -134,10 +134,10 @@ def game_odds(
     return odds.sort_values(["date", "game_id"], ignore_index=True)
 
 
-def _meeting(
+def _supposing(
     idata: "xr.DataTree", home: str, away: str, **setting: Any
-) -> tuple[str, str, Array, Array]:
-    """The clubs' codes, and the `chances` of a game between them."""
+) -> tuple[Model, Draws, pd.DataFrame]:
+    """A fit's model and draws, and one game between two clubs."""
     model, draws = unpack(idata, news=setting.pop("news", None))
     season, teams = draws.morning.season, clubs.teams_of(draws.morning.season)
     home, away = clubs.find(home, season), clubs.find(away, season)
@@ -151,7 +151,15 @@ def _meeting(
         {"player": name, "status": "starts", "team": team} for team, name in goalies.items() if name
     ]
     fixture = supposed(draws.morning, [teams.index(home)], [teams.index(away)], **setting)
-    return home, away, *chances(model, told(draws, starts or None), fixture, SEED)
+    return model, told(draws, starts or None), fixture
+
+
+def _meeting(
+    idata: "xr.DataTree", home: str, away: str, **setting: Any
+) -> tuple[str, str, Array, Array]:
+    """The clubs' codes, and the `chances` of a game between them."""
+    model, draws, fixture = _supposing(idata, home, away, **setting)
+    return fixture.home[0], fixture.away[0], *chances(model, draws, fixture, SEED)
 
 
 def matchup(idata: "xr.DataTree", home: str, away: str, **setting: Any) -> pd.DataFrame:
@@ -181,3 +189,11 @@ def score_grid(idata: "xr.DataTree", home: str, away: str, **setting: Any) -> pd
     """The chance of each score after sixty minutes: home goals down, away goals across."""
     home, away, _, grids = _meeting(idata, home, away, **setting)
     return pd.DataFrame(grids[0]).rename_axis(index=home, columns=away)
+
+
+def win_chances(idata: "xr.DataTree", home: str, away: str, **setting: Any) -> Array:
+    """The home club's chance to win on each posterior draw. `matchup` gives their average."""
+    model, draws, fixture = _supposing(idata, home, away, **setting)
+    readied = model.fixtures(draws, fixture)
+    rates = checked_rates(model, draws, readied, np.random.default_rng(SEED))
+    return np.asarray(scores.outcome_chances(rates, readied.playoff == 1)[:, :3, 0].sum(axis=1))
