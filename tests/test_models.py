@@ -15,6 +15,7 @@ from nhl.inference.density import Density
 from nhl.inference.posterior import read, unpack
 from nhl.inference.refits import posteriors
 from nhl.models import Dynamic, Fixtures, Pairwise, effects, scores, teams_of
+from nhl.models.drawing import draw_scores
 from nhl.models.drift import Drift
 from nhl.models.fixtures import prepare
 from tests.made_up import with_results
@@ -226,7 +227,7 @@ def made_up_league():
         )
         sides = strengths[:, day.home_idx], strengths[:, day.away_idx]
         log_home, log_away = effects.log_rates(*sides, league, game)
-        goals = scores.draw_scores(
+        goals = draw_scores(
             scores.Rates(np.exp(log_home)[None], np.exp(log_away)[None], late=late).arrays(
                 (1, len(day))
             ),

@@ -22,6 +22,7 @@ from nhl.inference.guard import guarded
 from nhl.inference.posterior import unpack
 from nhl.inference.rates import checked_rates
 from nhl.models import Draws, Dynamic, Rates, Shootout, is_default_build, scores, teams_of
+from nhl.models.drawing import draw_scores
 from nhl.models.fixtures import supposed
 from tests.conftest import ROOT
 from tests.made_up import with_results
@@ -165,7 +166,7 @@ def test_negative_binomial_goals_are_simulated_as_such(games):
 
     strengths = np.r_[0.8, np.zeros(30)]
     model, draws = nearby(games, Spread, 64, intercept=np.log(3), attack=strengths)
-    goals = scores.draw_scores(
+    goals = draw_scores(
         rates(model, draws.take(np.zeros(20_000, int)), 5, 6), np.random.default_rng(0)
     )
     mean = goals[..., 1].mean()

@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 from scipy import special, stats
 
-from nhl.models import scores
+from nhl.models import drawing, scores
+from nhl.models.drawing import draw_scores
 
 LATE = scores.late_table(np.array([0.2, 0.3, 0.15, 0.4, 0.55, 0.25, 0.08]))
 
@@ -43,7 +44,7 @@ def test_a_grid_of_poisson_goals_is_the_same_distribution():
         assert scores.score_grids(one.arrays((1, 1)))[0, :9, :9].ravel() == pytest.approx(
             chances, rel=1e-5
         )
-    drawn = scores.draw_scores(gridded.arrays((50_000, 1)), np.random.default_rng(0))[:, 0]
+    drawn = draw_scores(gridded.arrays((50_000, 1)), np.random.default_rng(0))[:, 0]
     shares = np.histogram2d(*drawn.T, np.arange(10) - 0.5)[0] / len(drawn)
     assert shares.ravel() == pytest.approx(chances, abs=0.004)
 
@@ -57,7 +58,7 @@ def test_likelihood_grid_odds_and_draws_are_one_distribution():
     assert six(one)[[0, 5]] == pytest.approx(
         [np.tril(grid, -1).sum(), np.triu(grid, 1).sum()], abs=1e-5
     )
-    drawn = scores.draw_scores(one.arrays((200_000, 1)), np.random.default_rng(0))[:, 0]
+    drawn = draw_scores(one.arrays((200_000, 1)), np.random.default_rng(0))[:, 0]
     shares = np.histogram2d(*drawn.T, np.arange(14))[0] / len(drawn)
     assert shares == pytest.approx(grid[:13, :13], abs=0.002)
 
@@ -73,3 +74,16 @@ def test_known_empty_net_goals_split_the_same_chance():
 def test_no_real_count_of_empty_net_goals_is_impossible():
     cases = np.indices((10, 10, 4, 3)).reshape(4, -1).T
     assert (likelihood(cases[:, :2], cases[:, 2:] * 1.0) > 0).all()
+
+
+@pytest.mark.parametrize("side", [0, 1])
+def test_a_ladder_of_margins_is_the_same_distribution(side):
+    grid = scores.score_grids(rates(4.5, 2.4, late=LATE).arrays((1, 1)))[0]
+    by_margin = np.array([grid.trace((2 * side - 1) * margin) for margin in range(1, 17)])
+    before = np.outer(*(stats.poisson(mean).pmf(np.arange(25)) for mean in (4.5, 2.4)))
+    for given in np.zeros((0, 0), np.float32), before.astype(np.float32):
+        ladder, means = np.zeros(drawing.RUNGS, np.uint16), [4.5, 2.4][:: 1 - 2 * side]
+        late, room = LATE.reshape(scores.LATE_SHAPE), np.zeros(drawing.LADDER_ROOM)
+        drawing.fill_ladder(*means, given, side, late, room, ladder)
+        drawn = np.bincount([drawing.draw_margin(ladder, bits) for bits in range(2**16)], None, 17)
+        assert drawn[1:] / 2**16 == pytest.approx(by_margin / by_margin.sum(), abs=1e-4)

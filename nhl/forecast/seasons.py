@@ -144,7 +144,7 @@ def play_out(
         room = (
             new_table(league, lanes=simulator.LANES),
             new_field(league),
-            simulator.new_scratch(len(alignment)),
+            simulator.new_scratch(len(alignment), len(plan.left)),
         )
         tally = simulator.new_tally(len(alignment), len(watched))
         odds = simulator.Odds(chances, rates.home, rates.away, rates.grid, rates.late)

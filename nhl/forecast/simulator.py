@@ -10,7 +10,7 @@ import numpy as np
 
 from nhl.compiled import Array, compiled, random_bits, uniform
 from nhl.games.ids import QUALIFIER_WINS, SERIES_WINS
-from nhl.models.scores import draw_score
+from nhl.models.drawing import LADDER_ROOM, RUNGS, draw_margin, draw_score, fill_ladder
 from nhl.rules.bracket import (
     HOSTS,
     Field,
@@ -27,6 +27,10 @@ HOME_WIN, AWAY_WIN = 0, 5  # the outcomes under which playoff games are counted
 # Where each use of luck sits in a season's stream; regular-season games come first.
 _SCORES, _SERIES, _ROUND_ROBIN, _DRAW = 10_000, 20_000, 30_000, 40_000
 _HOME_POINTS = np.array(HOME_GETS[Step.POINTS][:6])
+_HOME_ADDS, _AWAY_ADDS = HOME_RECORD.astype(np.uint32), AWAY_RECORD.astype(np.uint32)
+# By outcome, the sign of the home club's margin: after sixty minutes, and from a deciding goal.
+_IN_REGULATION, _BEYOND_REGULATION = np.array([[1, 0, 0, 0, 0, -1], [0, 1, 1, -1, -1, 0]])
+_LUCK = 1 << 31
 _GAME_LUCK = 1 << 21  # three playoff games share one random number
 
 
@@ -85,7 +89,11 @@ class Tally(NamedTuple):
 
 class Scratch(NamedTuple):
     streams: Array  # by lane
+    luck: Array  # two games by lanes
     records: Array  # clubs by lanes
+    ladders: Array  # of margins, by remaining game and winner; filled when first needed on a draw
+    has_ladder: Array
+    ladder_room: Array
     pairs: Array  # by round
     results: Array  # by round and series, as the last axis of `Tally.series`
     alive: Array
@@ -107,47 +115,66 @@ def new_tally(clubs: int, watched: int) -> Tally:
     return Tally(*(np.zeros(shape, dtype=np.int64) for shape in shapes))
 
 
-def new_scratch(clubs: int) -> Scratch:
+def new_scratch(clubs: int, games: int) -> Scratch:
     shapes = [(5, 16), (5, 8), (16,), (8,), (clubs,), (clubs, clubs), (clubs,)]
     rest = (np.zeros(shape, dtype=np.int64) for shape in shapes)
-    return Scratch(
-        np.zeros(LANES, dtype=np.int64), np.zeros((clubs, LANES), dtype=np.uint32), *rest
+    luck, records = (np.zeros((rows, LANES), dtype=np.uint32) for rows in (2, clubs))
+    ladders = (
+        np.zeros((games, 2, RUNGS), np.uint16),
+        np.zeros((games, 2), bool),
+        np.zeros(LADDER_ROOM),
     )
+    return Scratch(np.zeros(LANES, dtype=np.int64), luck, records, *ladders, *rest)
 
 
 @compiled
-def _play_game(
-    chances: Array, number: int, streams: Array, home: Array, away: Array, outcomes: Array
-) -> None:
-    """One game in every lane: adds it to both clubs' records, and notes its outcome."""
-    total = np.int64(0)
-    a = total = total + np.int64(chances[0] * 2.0**32 + 0.5)
-    b = total = total + np.int64(chances[1] * 2.0**32 + 0.5)
-    c = total = total + np.int64(chances[2] * 2.0**32 + 0.5)
-    # Counting down from the top leaves an impossible outcome no sliver from rounding.
-    e = max(2**32 - np.int64(chances[5] * 2.0**32 + 0.5), c)
-    d = max(e - np.int64(chances[4] * 2.0**32 + 0.5), c)
+def _fill_luck(streams: Array, number: int, first: Array, second: Array) -> None:
+    """One random number in each lane serves two games."""
     for lane in range(len(streams)):
-        luck = random_bits(streams[lane], number) & (2**32 - 1)
-        outcome, to_home, to_away = 0, HOME_RECORD[0], AWAY_RECORD[0]
+        bits = random_bits(streams[lane], number)
+        first[lane], second[lane] = np.uint32(bits), np.uint32(bits >> 32)
+
+
+@compiled
+def _play_game(chances: Array, lucks: Array, home: Array, away: Array, outcomes: Array) -> None:
+    """One game in every lane: adds it to both clubs' records, and notes its outcome."""
+    a = np.uint32(chances[0] * _LUCK + 0.5)
+    b = np.uint32(a + np.uint32(chances[1] * _LUCK + 0.5))
+    c = np.uint32(b + np.uint32(chances[2] * _LUCK + 0.5))
+    # Counting down from the top leaves an impossible outcome no sliver from rounding.
+    e = np.uint32(max(_LUCK - np.int64(chances[5] * _LUCK + 0.5), c))
+    d = np.uint32(max(e - np.int64(chances[4] * _LUCK + 0.5), c))
+    for lane in range(len(lucks)):
+        luck = np.uint32(lucks[lane] >> 1)
+        outcome, to_home, to_away = np.uint8(0), _HOME_ADDS[0], _AWAY_ADDS[0]
         if luck >= a:
-            outcome, to_home, to_away = 1, HOME_RECORD[1], AWAY_RECORD[1]
+            outcome, to_home, to_away = np.uint8(1), _HOME_ADDS[1], _AWAY_ADDS[1]
         if luck >= b:
-            outcome, to_home, to_away = 2, HOME_RECORD[2], AWAY_RECORD[2]
+            outcome, to_home, to_away = np.uint8(2), _HOME_ADDS[2], _AWAY_ADDS[2]
         if luck >= c:
-            outcome, to_home, to_away = 3, HOME_RECORD[3], AWAY_RECORD[3]
+            outcome, to_home, to_away = np.uint8(3), _HOME_ADDS[3], _AWAY_ADDS[3]
         if luck >= d:
-            outcome, to_home, to_away = 4, HOME_RECORD[4], AWAY_RECORD[4]
+            outcome, to_home, to_away = np.uint8(4), _HOME_ADDS[4], _AWAY_ADDS[4]
         if luck >= e:
-            outcome, to_home, to_away = 5, HOME_RECORD[5], AWAY_RECORD[5]
+            outcome, to_home, to_away = np.uint8(5), _HOME_ADDS[5], _AWAY_ADDS[5]
         home[lane] += to_home
         away[lane] += to_away
         outcomes[lane] = outcome
 
 
 @compiled
-def _draw_wanted_goals(league: League, plan: Plan, odds: Odds, table: Table, stream: int) -> bool:
-    """Gives scores to the games of clubs whose goals a tie needs. False if there are none.
+def _fill_ladder(odds: Odds, work: Scratch, fixture: int, side: int) -> None:
+    home, away, grid = odds.home_rate[fixture], odds.away_rate[fixture], odds.grid[fixture]
+    winner, loser = (away, home) if side else (home, away)
+    ladder, work.has_ladder[fixture, side] = work.ladders[fixture, side], True
+    fill_ladder(winner, loser, grid, side, odds.late, work.ladder_room, ladder)
+
+
+@compiled
+def _draw_wanted_goals(
+    league: League, plan: Plan, odds: Odds, table: Table, work: Scratch, stream: int
+) -> bool:
+    """Gives margins, or scores, to the games of clubs whose tie needs them. False if there are none.
 
     A game's score depends only on the season's stream, so both its clubs get the same one.
     """
@@ -157,28 +184,23 @@ def _draw_wanted_goals(league: League, plan: Plan, odds: Odds, table: Table, str
         if step <= table.goals_known[club]:
             continue
         wanted, table.goals_known[club] = True, step
-        scored, allowed = league.goals[club, 0], league.goals[club, 1]
+        scored, ahead = league.goals[club, 0], league.goals[club, 0] - league.goals[club, 1]
         for fixture in plan.club_games[club]:
             if fixture < 0:
                 break
             game = plan.left[fixture]
-            outcome = table.outcome[game, table.lane[0]]
-            result = int(outcome == HOME_WIN) - int(outcome == AWAY_WIN)
-            home = away = 0
-            if result or step == Step.GOALS_FOR:  # a regulation tie adds nothing to a differential
-                luck = random_bits(stream, _SCORES + game)
-                home, away = draw_score(
-                    odds.home_rate[fixture],
-                    odds.away_rate[fixture],
-                    odds.grid[fixture],
-                    odds.late,
-                    luck,
-                    result,
-                )
-            home, away = home + (1 <= outcome <= 2), away + (3 <= outcome <= 4)
-            scored += home if league.home[game] == club else away
-            allowed += away if league.home[game] == club else home
-        table.goals[club, 0], table.goals[club, 1] = scored, allowed
+            outcome, luck = table.outcome[game, table.lane[0]], random_bits(stream, _SCORES + game)
+            side = int(outcome > 2)
+            if not work.has_ladder[fixture, side] and _IN_REGULATION[outcome]:
+                _fill_ladder(odds, work, fixture, side)
+            margin = _IN_REGULATION[outcome] * draw_margin(work.ladders[fixture, side], luck)
+            at_home = league.home[game] == club
+            ahead += (2 * at_home - 1) * (margin + _BEYOND_REGULATION[outcome])
+            if step == Step.GOALS_FOR:
+                rates = odds.home_rate[fixture], odds.away_rate[fixture]
+                home, away = draw_score(*rates, odds.grid[fixture], odds.late, luck, margin)
+                scored += home + (1 <= outcome <= 2) if at_home else away + (3 <= outcome <= 4)
+        table.goals[club, 0], table.goals[club, 1] = scored, scored - ahead
     return wanted
 
 
@@ -313,12 +335,12 @@ def _finish_season(
     table.goals_known[:], table.goals_used[:] = 0, 0
     while True:
         largest_tie = rank_league(league, table)
-        if largest_tie > 1 and _draw_wanted_goals(league, plan, odds, table, stream):
+        if largest_tie > 1 and _draw_wanted_goals(league, plan, odds, table, work, stream):
             continue
         seed_field(league, table, largest_tie, field)
         _play_playoffs(league, plan, odds, table, field, work, stream)
         # Part of a larger tie, met again in a division or a series, can go a step further.
-        if largest_tie <= 2 or not _draw_wanted_goals(league, plan, odds, table, stream):
+        if largest_tie <= 2 or not _draw_wanted_goals(league, plan, odds, table, work, stream):
             return
 
 
@@ -335,6 +357,7 @@ def _play_draw(
     last: int,
 ) -> None:
     """Plays the seasons numbered from `first` up to `last`, all on one posterior draw."""
+    work.has_ladder[:] = False
     for start in range(first, last, LANES):
         lanes = min(LANES, last - start)
         streams = work.streams[: (lanes + 31) // 32 * 32]  # whole vectors are faster than a rest
@@ -342,9 +365,13 @@ def _play_draw(
             streams[lane] = random_bits(random_bits(plan.seed, 0), start + lane)
         for club in range(len(league.record)):
             work.records[club, :] = league.record[club]
+        lucks, filled = (work.luck[0, : len(streams)], work.luck[1, : len(streams)]), -1
         for fixture, game in enumerate(plan.left):
+            if game // 2 != filled:
+                filled = game // 2
+                _fill_luck(streams, filled, *lucks)
             home, away = work.records[league.home[game]], work.records[league.away[game]]
-            _play_game(odds.chances[:, fixture], game, streams, home, away, table.outcome[game])
+            _play_game(odds.chances[:, fixture], lucks[game % 2], home, away, table.outcome[game])
         for lane in range(lanes):
             table.lane[0] = lane
             for club in range(len(league.record)):

@@ -15,6 +15,7 @@ from nhl.compiled import Array, in_parallel
 from nhl.inference.compiling import INTERPRETED
 from nhl.inference.rates import checked_rates, log_chance_of_results, rates_of, regulation_scores
 from nhl.models import Draws, Model, get_model, scores
+from nhl.models.drawing import draw_scores
 
 LIKELIHOOD_DRAWS, DRAWS_AT_ONCE = 1000, 125
 REPLAYS = 100
@@ -56,7 +57,7 @@ def prior_groups(
         np.nan_to_num(r).clip(1e-9, scores.HIGHEST_RATE) for r in (rates.home, rates.away)
     )
     arrays = replace(rates, home=home, away=away).arrays((len(draws), len(shared)))
-    return draws, _seen(scores.draw_scores(arrays, rng)[None], shared, ("chain", "draw"))
+    return draws, _seen(draw_scores(arrays, rng)[None], shared, ("chain", "draw"))
 
 
 def shared_games(games: pd.DataFrame) -> pd.DataFrame:
@@ -80,7 +81,7 @@ def posterior_groups(
     results = results.reshape(chains, len(kept), -1).astype(np.float32)
     coords = {"chain": np.arange(chains), "draw": kept, "game_id": games.game_id.to_numpy()}
     rng = np.random.default_rng(seed)
-    replays = scores.draw_scores(checked_rates(model, some.thinned(REPLAYS), fixtures, rng), rng)
+    replays = draw_scores(checked_rates(model, some.thinned(REPLAYS), fixtures, rng), rng)
     return {
         "log_likelihood": xr.Dataset({"result": (list(coords), results)}, coords),
         "posterior_predictive": _seen(replays[None], games, ("chain", "draw")),

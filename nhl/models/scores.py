@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from nhl.compiled import Array, compiled, uniform
+from nhl.compiled import Array, compiled
 
 HIGHEST_RATE = 100
 LEADS = 6  # leads of 0 to 4 goals, and of 5 or more
@@ -292,77 +292,3 @@ def _fill_grids(at_home: Array, on_road: Array, joint: Array, late: Array, grids
                     chance += at_home[game, home, draw] * on_road[game, away, draw] * move[draw]
             to_home, to_away = (empty, back) if home > away else (back, empty)
             grids[game, home + to_home, away + to_away] += chance
-
-
-@compiled
-def _from_grid(grid: Array, luck: float) -> tuple[int, int]:
-    for home in range(len(grid)):
-        for away in range(len(grid)):
-            luck -= grid[home, away]
-            if luck < 0:
-                return home, away
-    return 0, 0
-
-
-@compiled
-def _poisson(mean: float, none: float, luck: float) -> int:
-    # Counts thresholds rather than stopping at one, which a processor would mispredict.
-    goals, chance, total = 0, none, none
-    for count in range(1, 9):
-        goals += luck >= total
-        chance *= mean * (1.0 / count)
-        total += chance
-    if goals == 8:
-        while luck >= total and goals < 200:
-            goals += 1
-            chance *= mean / goals
-            total += chance
-    return goals
-
-
-@compiled
-def draw_score(
-    home_mean: float, away_mean: float, grid: Array, late: Array, stream: int, result: int
-) -> tuple[int, int]:
-    """A regulation score whose home margin has the sign `result`, or any score if that is 2."""
-    home_none, away_none = math.exp(-home_mean), math.exp(-away_mean)
-    for position in range(0, 30_000, 3):
-        if len(grid):
-            home, away = _from_grid(grid, uniform(stream, position))
-        else:
-            home = _poisson(home_mean, home_none, uniform(stream, position))
-            away = _poisson(away_mean, away_none, uniform(stream, position + 1))
-        lead, luck, move, total = (
-            min(abs(home - away), LEADS - 1),
-            uniform(stream, position + 2),
-            0,
-            0.0,
-        )
-        for earlier in range(5):
-            total += late[lead, earlier // 3, earlier % 3]
-            move += luck >= total
-        back, empty = move // 3, move % 3
-        home, away = (home + empty, away + back) if home > away else (home + back, away + empty)
-        if result == 2 or result == (home > away) - (home < away):
-            return home, away
-    return int(result > 0), int(result < 0)  # a what-if has fixed an all but impossible result
-
-
-def draw_scores(rates: RateArrays, rng: np.random.Generator) -> Array:
-    """One regulation score for each draw and fixture; the last axis is home, away."""
-    scores = np.empty((*rates.home.shape, 2), dtype=np.int64)
-    _fill_scores(rates, rng.integers(2**63, size=rates.home.shape), scores)
-    return scores
-
-
-@compiled
-def _fill_scores(rates: RateArrays, streams: Array, scores: Array) -> None:
-    for draw in range(len(streams)):
-        for game, stream in enumerate(streams[draw]):
-            home, away, grid = (
-                rates.home[draw, game],
-                rates.away[draw, game],
-                rates.grid[draw, game],
-            )
-            score = draw_score(home, away, grid, rates.late[draw], stream, 2)
-            scores[draw, game, 0], scores[draw, game, 1] = score
