@@ -23,10 +23,16 @@ _HOMES = {
     "forecast.odds": ["game_odds", "matchup", "score_grid"],
     "forecast.seasons": ["simulate"],
     "forecast.simulation": ["games_that_matter", "draft_odds"],
+    "forecast.certainty": ["settled"],
+    "forecast.races": ["races", "schedule_strength", "cut_line", "points_needed"],
+    "forecast.series": ["bracket", "paths"],
+    "forecast.week": ["coming_week", "stakes", "rooting_guide"],
+    "forecast.moves": ["odds_history", "moves", "games_behind_moves"],
     "forecast.scenarios": ["what_if"],
     "forecast.timeline": ["timeline"],
     "scoring.replays": ["backtest"],
     "scoring.metrics": ["score"],
+    "scoring.record": ["track_record"],
     "pipeline.notebook": ["Run"],
 }
 __all__ = [name for names in _HOMES.values() for name in names]

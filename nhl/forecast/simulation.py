@@ -123,7 +123,7 @@ class Simulation:
 
     @cached_property
     def series(self) -> pd.DataFrame:
-        """By possible series: the chance that it is played, and if so, of each ending."""
+        """By possible series and home ice: its chance, and if it is played, each ending's."""
         rounds, hosts, others = np.nonzero(self.tally.series.any(axis=-1))
         counts = self.tally.series[rounds, hosts, others]
         endings = (counts / counts.sum(axis=1, keepdims=True)).reshape(-1, 2, 4)
@@ -140,6 +140,23 @@ class Simulation:
                     endings[:, side] * (shortest + np.arange(4) == games)
                 ).sum(axis=1)
         return series.sort_values(["round", "chance"], ascending=[True, False], ignore_index=True)
+
+    @cached_property
+    def meetings(self) -> pd.DataFrame:
+        """By round, club and opponent: the chance that they meet, whoever has home ice.
+
+        If they do, `wins` is the club's chance, and `in_4` to `in_7` split that by length.
+        """
+        series, sides = self.series, []
+        for own, rival in ("home_ice", "other"), ("other", "home_ice"):
+            lengths = series.filter(like=f"{own}_in_").rename(columns=lambda name: name[-4:])
+            pair = {"round": series["round"], "team": series[own], "opponent": series[rival]}
+            shares = pd.concat([lengths.sum(axis=1).rename("wins"), lengths], axis=1)
+            sides.append(shares.mul(series.chance, axis=0).assign(**pair, chance=series.chance))
+        totals = pd.concat(sides).groupby(["round", "team", "opponent"]).sum()
+        chance = totals.pop("chance")
+        meetings = pd.concat([chance, totals.div(chance, axis=0)], axis=1).reset_index()
+        return meetings.sort_values(["round", "chance"], ascending=[True, False], ignore_index=True)
 
     def points_needed(self, team: str) -> pd.DataFrame:
         """By a club's final points: their chance, and the chance that they are enough."""
@@ -195,37 +212,54 @@ class Simulation:
             )
 
 
-def games_that_matter(simulation: Simulation, team: str | None = None) -> pd.DataFrame:
-    """How far each of the coming days' games moves playoff and Cup odds, biggest first.
+def _watched(simulation: Simulation) -> pd.DataFrame:
+    home_wins = simulation.tally.watched[:, :3].sum(axis=1)
+    return simulation.watched.drop(columns="game_type").assign(home_win=home_wins / simulation.sims)
 
-    A swing is the chance after a home win less that after an away win, and is 0 when it is within
-    Monte Carlo error. The league's is the sum over the clubs that a home win helps.
-    For one `team`, `root_for` names the side that its fans should want.
-    """
-    require_kind(simulation, Simulation, "the result of nhl.simulate")
-    tally, teams = simulation.tally, simulation.teams
-    games = simulation.watched.drop(columns="game_type")
-    games = games.assign(home_win=tally.watched[:, :3].sum(axis=1) / simulation.sims)
-    rows = games.loc[games.index.repeat(len(teams))].assign(team=np.tile(teams, len(games)))
+
+def swings(simulation: Simulation) -> pd.DataFrame:
+    """By watched game and club, the biggest `swing` first: see `games_that_matter`."""
+    games, teams = _watched(simulation), simulation.teams
+    rows = games.loc[games.index.repeat(len(teams))].reset_index(drop=True)
+    rows["team"] = np.tile(teams, len(games))
     for name, (if_home, if_away), error in zip(
-        ("playoffs", "cup"), _given_winner(tally), simulation.swing_errors, strict=True
+        ("playoffs", "cup"), _given_winner(simulation.tally), simulation.swing_errors, strict=True
     ):
         # A swing seen in only a handful of seasons has no usable error.
         clear = np.abs(if_home - if_away) > np.maximum(CLEAR_SWING * error, 50 / simulation.sims)
         rows[f"{name}_if_home"], rows[f"{name}_if_away"] = if_home.ravel(), if_away.ravel()
         rows[f"{name}_swing"] = np.where(clear, if_home - if_away, 0.0).ravel()
-        # What some clubs gain, others lose. Swings too small to tell apart still add up.
-        games[f"{name}_swing"] = np.abs(if_home - if_away).sum(axis=1) / 2 * clear.any(axis=1)
-    swings = ["playoffs_swing", "cup_swing"]
-    if team is None:
-        return games.sort_values(swings, ascending=False, ignore_index=True)
-    own = rows[rows.team == clubs.find(team, simulation.morning.season)].drop(columns="team")
     # The Cup decides once a playoff place no longer hangs on a game.
-    swing = own.playoffs_swing.where(own.playoffs_swing.abs() >= own.cup_swing.abs(), own.cup_swing)
-    own = own.assign(root_for=np.select([swing > 0, swing < 0], [own.home, own.away], ""))
-    return own.loc[swing.abs().sort_values(ascending=False, kind="stable").index].reset_index(
-        drop=True
+    for_a_place = rows.playoffs_swing.abs() >= rows.cup_swing.abs()
+    swing = rows.playoffs_swing.where(for_a_place, rows.cup_swing)
+    rows = rows.assign(
+        root_for=np.select([swing > 0, swing < 0], [rows.home, rows.away], ""),
+        at_stake=np.where(for_a_place, "playoffs", "cup"),
+        swing=swing.abs(),
     )
+    return rows.sort_values("swing", ascending=False, kind="stable", ignore_index=True)
+
+
+def games_that_matter(simulation: Simulation, team: str | None = None) -> pd.DataFrame:
+    """How far each of the coming days' games moves playoff and Cup odds, biggest first.
+
+    A swing is the chance after a home win less that after an away win, and is 0 when it is within
+    Monte Carlo error. The league's is the sum over the clubs that a home win helps.
+    For one `team`, `root_for` names the side that its fans should want, and `at_stake` says
+    whether "playoffs" or "cup" has the larger `swing`.
+    """
+    require_kind(simulation, Simulation, "the result of nhl.simulate")
+    rows = swings(simulation)
+    if team is not None:
+        own = rows[rows.team == clubs.find(team, simulation.morning.season)]
+        return own.drop(columns="team").reset_index(drop=True)
+    games = _watched(simulation)
+    for name in "playoffs", "cup":
+        # What some clubs gain, others lose. Swings too small to tell apart still add up.
+        moved = (rows[f"{name}_if_home"] - rows[f"{name}_if_away"]).abs().groupby(rows.game_id)
+        is_clear = rows[f"{name}_swing"].ne(0).groupby(rows.game_id).any()
+        games[f"{name}_swing"] = games.game_id.map(moved.sum() / 2 * is_clear).astype(float)
+    return games.sort_values(["playoffs_swing", "cup_swing"], ascending=False, ignore_index=True)
 
 
 def draft_odds(simulation: Simulation) -> pd.DataFrame:

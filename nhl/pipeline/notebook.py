@@ -234,3 +234,15 @@ class Run:
         is_morning = self._step and read_json(self.made.steps / "plan.json")["morning"]
         name = folder_name(self.model.name) if is_morning else "experiments"
         return self.made.beside(".timeline")[DATA] / name
+
+    @property
+    def facts(self) -> dict[str, Any]:
+        """What `run.json` will say, so far. Cells run by hand make an experiment, not a morning."""
+        if not self._step:
+            facts = {"season": self.season, "as_of": f"{self.date:%Y-%m-%d}", "morning": False}
+            notes = {"notes": self._loaded.notes, "stale": self._loaded.is_stale}
+            return {**facts, **notes, "model": self.model.name}
+        facts = read_json(self.made.steps / "plan.json")
+        for receipt in self.made.up_to_date().values():
+            facts |= receipt["facts"]
+        return facts

@@ -16,6 +16,12 @@ from nhl.plots.tables import percent
 from nhl.rules import standings
 
 EXITS = ["missed", "lost round 1", "lost round 2", "lost round 3", "lost the Final", "won the Cup"]
+STATUSES = {
+    "in": "They have **clinched** a playoff place.",
+    "out": "They are **eliminated**.",
+    "knocked out": "They made the playoffs, and have been **knocked out**.",
+    "champion": "They have **won the Cup**.",
+}
 STAR_GOALS = 0.3  # of differential a game
 
 
@@ -98,10 +104,11 @@ def outcomes(afterwards: pd.DataFrame) -> pd.Series:
 
 def series_to_watch(simulation: Simulation, real: pd.DataFrame) -> pd.DataFrame:
     """The unfinished series, or before the playoffs the likeliest of round one."""
+    meetings = simulation.meetings
     if real.empty:
-        return simulation.series.query("round == 1").head(8)
-    live = real.loc[real.winner == "", ["round", "home_ice", "other"]]
-    return live.merge(simulation.series).drop(columns="chance")
+        return meetings.query("round == 1").head(16)
+    live = real[real.winner == ""].melt("round", ["home_ice", "other"], value_name="team")
+    return live[["round", "team"]].merge(meetings).drop(columns="chance")
 
 
 def halves(timeline: pd.DataFrame, games: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
@@ -161,13 +168,10 @@ def club_strength(ratings: pd.DataFrame, team: str) -> str:
     )
 
 
-def club_proof(proof: pd.Series) -> str:
-    if proof.status:
-        return (
-            "They have **clinched** a playoff place."
-            if proof.status == "in"
-            else "They are **eliminated**."
-        )
+def club_proof(proof: pd.Series, status: str) -> str:
+    """From the club's row of `nhl.clinch`, and its `certainty.status`."""
+    if status:
+        return STATUSES[status]
     if not proof.points_left:
         return "Their place now depends on games still to be played."
     offer = f"There are {_points(proof.points_left)} left to play for. "

@@ -6,8 +6,10 @@ from typing import Any
 
 import pandas as pd
 
+from nhl.forecast.certainty import status
 from nhl.games import clubs
 from nhl.games.table import next_of_each_series
+from nhl.rules.standings import ROUND_NAMES
 
 HEADINGS = {
     **{"playoffs": "Playoffs", "round2": "Round 2", "round3": "Round 3", "final": "Final"},
@@ -94,7 +96,8 @@ def chance_cells(odds: pd.DataFrame, settled: pd.DataFrame | None) -> pd.DataFra
         facts = settled.reindex_like(odds).where(odds.notna())
         cells = cells.mask(facts == 1, "yes").mask(facts == 0, "\N{EN DASH}")
         if "playoffs" in cells:
-            cells["playoffs"] = cells.playoffs.replace({"yes": "in", "\N{EN DASH}": "out"})
+            words = status(settled.reindex(odds.index, columns=["playoffs", "cup"]))
+            cells["playoffs"] = words.where(words != "", cells.playoffs)
     return cells
 
 
@@ -174,8 +177,16 @@ def changes(moves: pd.DataFrame, most: int = 6) -> Table:
     return table(shown, points="{:+.1f}", playoffs=change, cup=change)
 
 
-def what_if(compared: pd.DataFrame, team: str | None = None, most: int = 4) -> Table:
-    """`team` and the most affected clubs, each cell as baseline and then scenario."""
+def what_if(
+    compared: pd.DataFrame,
+    team: str | None = None,
+    most: int = 4,
+    settled: pd.DataFrame | None = None,
+) -> Table:
+    """`team` and the most affected clubs, each cell as baseline and then scenario.
+
+    What is `settled` prints as a word, since no scenario can change it.
+    """
     rows = compared.loc[list(dict.fromkeys([*filter(None, [team]), *compared.index]))[:most]]
     formats: dict[str, Callable[[Any], str]] = {"points": "{:.1f}".format}
     cells = {
@@ -184,7 +195,11 @@ def what_if(compared: pd.DataFrame, team: str | None = None, most: int = 4) -> T
         + rows[name].what_if.map(as_text)
         for name, as_text in (formats | dict.fromkeys(["playoffs", "cup"], percent)).items()
     }
-    return table(pd.DataFrame(cells).rename_axis("club"))
+    shown = pd.DataFrame(cells)
+    if settled is not None:
+        baseline = rows.xs("baseline", axis=1, level=1)[["playoffs", "cup"]]
+        shown.update(chance_cells(baseline, settled).where(settled.notna()))
+    return table(shown.rename_axis("club"))
 
 
 def swings(games: pd.DataFrame, most: int = 10) -> Table:
@@ -199,25 +214,38 @@ def swings(games: pd.DataFrame, most: int = 10) -> Table:
     )
 
 
-def series(possible: pd.DataFrame) -> Table:
-    """How each series ends, from the side of the favourite."""
-    rows = []
-    for one in possible.to_dict("records"):
-        sides = ["home_ice", "other"][:: 1 if one["home_ice_wins"] >= 0.5 else -1]
-        for side in sides:
-            lengths = {
-                f"in {n}": one[f"{side}_in_{n}"] for n in range(3, 8) if f"{side}_in_{n}" in one
-            }
-            row = {
-                "series": f"{one['home_ice']} v {one['other']}" if side == sides[0] else "",
-                "winner": one[side],
-            }
-            if "chance" in one:
-                row["meet"] = one["chance"] if side == sides[0] else None
-            rows.append(
-                row | {"wins": sum(lengths.values())} | {n: c or None for n, c in lengths.items()}
-            )
-    return table(pd.DataFrame(rows).dropna(axis=1, how="all"), wins=percent)
+def _lengths(meetings: pd.DataFrame) -> pd.DataFrame:
+    """A length that the score has ruled out is left blank."""
+    lengths = meetings.filter(regex=r"^in_\d").rename(columns=lambda name: name.replace("_", " "))
+    return lengths.where(lengths > 0).dropna(axis=1, how="all")
+
+
+def series(meetings: pd.DataFrame) -> Table:
+    """How each series ends, the favourite first. Both sides' rows of `Simulation.meetings`."""
+    pair = meetings[["team", "opponent"]].apply(lambda both: " v ".join(sorted(both)), axis=1)
+    rows = meetings.assign(series=pair if len(meetings) else "")
+    rows = rows.assign(order=pd.factorize(rows.series)[0])
+    rows = rows.sort_values(["order", "wins"], ascending=[True, False])
+    is_first = ~rows.series.duplicated()
+    shown = pd.DataFrame({"series": rows.series.where(is_first, ""), "winner": rows.team})
+    if "chance" in rows:
+        shown["meet"] = rows.chance.where(is_first)
+    return table(shown.assign(wins=rows.wins).join(_lengths(rows)), wins=percent)
+
+
+def path(paths: pd.DataFrame, most: int = 3) -> Table:
+    """One club's rows of `nhl.paths`: each series that is set, or else the likeliest opponents."""
+    rows = paths.groupby("round").head(most)
+    score = rows.games_won.map("{:.0f}-".format) + rows.games_lost.map("{:.0f}".format)
+    result = (rows.winner == rows.team).map({True: "won", False: "lost"})
+    shown = {
+        "round": rows["round"].map(ROUND_NAMES.__getitem__),
+        "opponent": rows.opponent,
+        "meet": rows.chance.map(percent).mask(rows.is_set, "set"),
+        "score": score.where(rows.is_set, ""),
+        "wins": rows.wins.map(percent).where(rows.winner == "", result),
+    }
+    return table(pd.DataFrame(shown))
 
 
 def scores(scored: pd.DataFrame) -> Table:
