@@ -97,7 +97,8 @@ def remaining_games(games: pd.DataFrame, draws: Draws) -> pd.DataFrame:
     coming = coming.assign(postponed=coming.date.isna(), date=coming.date.fillna(morning.date))
     whole = [season.drop(listed.index), table.tidy(coming, keep=table.own_columns(games))]
     left = prepare(pd.concat(whole, ignore_index=True), draws.morning)
-    return left[left.decided == ""].assign(
+    left = left[left.decided == ""]
+    return left.assign(
         if_necessary=left.game_id.isin(playoffs.game_id[playoffs.if_necessary.astype(bool)])
     )
 

@@ -31,13 +31,21 @@ def _full_refits(
         yield draws
 
 
+def _is_filtered(model: Model) -> bool:
+    """The filter follows these two methods; a subclass with others is not the same model."""
+    return (type(model).build, type(model).select) == (Dynamic.build, Dynamic.select)
+
+
+def has_fast_refit(model: Model) -> bool:
+    return type(model).refit is not Model.refit or _is_filtered(model) or bool(model.spreads)
+
+
 def _fast_refits(
     model: Model, games: pd.DataFrame, mornings: Sequence[Morning], size: int, seed: int
 ) -> Iterator[Draws] | None:
     if (own := model.refit(games, mornings, size, seed)) is not None:
         return own
-    # The filter follows these two methods; a subclass with others is not the same model.
-    if (type(model).build, type(model).select) == (Dynamic.build, Dynamic.select):
+    if _is_filtered(model):
         return filtered(model, games, mornings, size, seed)
     if model.spreads:
         from nhl.inference.laplace import laplace_refits  # loads PyMC

@@ -170,7 +170,7 @@ def plan(kind: str, words: list[str]) -> None:
     run, team = Folders(_root(typed), name), parameters.pop("team", "")
     facts["versions"] = {library: version(library) for library in LIBRARIES}
     reads["all"] = reads["all"], facts["versions"]
-    reads["report"] = facts, publish.earlier_morning(run, facts)
+    reads["report"] = facts, publish.earlier_morning(run, facts), os.environ.get("NHL_SITE_URL")
     write_text(run.steps / "plan.json", json.dumps(facts, default=str))
     write_inputs(run, parameters, reads)
     for note in facts["notes"]:
