@@ -1,7 +1,6 @@
 """Sites for tests: the report notebook's own cells, run on a made-up fit."""
 
 from contextlib import chdir
-from functools import cache
 
 import nbformat
 import numpy as np
@@ -9,7 +8,6 @@ import pandas as pd
 import pytest
 
 import nhl
-from nhl.games import clubs
 from nhl.pipeline import reporting
 from tests.conftest import ROOT
 from tests.made_up import toy_fit
@@ -20,6 +18,7 @@ MORNINGS = {
     "playoffs": "2023-04-29",
     "summer": "2023-07-15",
 }
+_BUILT = {}
 MARKUP, FORMULA = '<img src="x" onerror="document.title=1">', "=1+1"
 
 
@@ -32,9 +31,9 @@ def _other_notebooks_tables(run, simulation):
         for date in pd.date_range(opening, run.date)
     )
     tables = {"timeline": timeline}
-    if rules_have_a_lottery := run.season >= 2022:
+    if run.season >= 2022:
         tables["draft_odds"] = nhl.draft_odds(simulation)
-    if rules_have_a_lottery and len(simulation.watched):
+    if len(simulation.watched):
         game = simulation.watched.iloc[0]
         goalies = {"player_id": [1, 2], "name": ["A. Backup", MARKUP], "chance": [0.3, 0.7]}
         tables["starters"] = pd.DataFrame({"game_id": game.game_id, "team": game.home, **goalies})
@@ -66,14 +65,11 @@ def build(folder, season, as_of, *, facts=None, before=None, sims=4000):
     return names["run"].writes["report"]
 
 
-@cache
 def site_of(state, temporary):
-    return build(temporary.mktemp(state), 2023, MORNINGS[state])
+    if state not in _BUILT:
+        _BUILT[state] = build(temporary.mktemp(state), 2023, MORNINGS[state])
+    return _BUILT[state]
 
 
 def read(site, name, index=None):
-    return pd.read_csv(site / f"{name}.csv", index_col=index, float_precision="round_trip")
-
-
-def nickname(team):
-    return clubs.nickname(team, 2023)
+    return pd.read_csv(site / f"{name}.csv", index_col=index)

@@ -89,7 +89,7 @@ def assert_reads_as(text, chance):
 
 def check_layout_and_links(browser, site):
     """Every page is opened, but of the clubs only the first and last of each status."""
-    odds = read(site, "team_odds").fillna({"status": ""}).groupby("status").team
+    odds = read(site, "team_odds").groupby("status", dropna=False).team
     teams = {*odds.first(), *odds.last()}
     pages = [page for page in site.rglob("*.html") if page.parent.name != "teams"]
     links = set()
@@ -104,7 +104,7 @@ def check_layout_and_links(browser, site):
         target = site / url2pathname(link.path)
         assert link.scheme == "file" and target.is_relative_to(site) and target.is_file(), link
         assert not link.fragment or f'id="{link.fragment}"' in target.read_text("utf-8"), link
-    assert sum("/teams/" in link for link in links) == 32
+    assert sum("/teams/" in link and "#" not in link for link in links) == 32
 
 
 def check_odds(browser, site):
@@ -122,7 +122,7 @@ def check_odds(browser, site):
                     assert_reads_as(row[heading], odds.at[cell])
                 else:
                     assert row[heading] in (
-                        ("in", "made it", "yes", "won") if settled.at[cell] else ("out", "–")
+                        ("in", "made it", "yes", "won") if settled.at[cell] else ("out", "\N{EN DASH}")
                     )
             if "Proj. pts" in row:
                 assert abs(int(row["Proj. pts"]) - odds.points[row["team"]]) <= 0.5

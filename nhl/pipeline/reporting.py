@@ -10,7 +10,7 @@ from nhl.pipeline.notebook import Run
 
 
 def _read(paths: list[Path]) -> dict[str, pd.DataFrame]:
-    tables = {path.stem: pd.read_csv(path, float_precision="round_trip") for path in paths}
+    tables = {path.stem: pd.read_csv(path) for path in paths}
     return {
         name: rows.assign(date=pd.to_datetime(rows.date, format="ISO8601"))
         if name in ("timeline", "odds_history")

@@ -7,6 +7,7 @@ A tie beyond those counts against the claim, and so does a solver that gives up.
 
 import bisect
 import itertools
+import warnings
 from collections.abc import Iterable
 from functools import cache, lru_cache
 
@@ -244,8 +245,11 @@ def clinch(games: pd.DataFrame, teams: str | Iterable[str] | None = None) -> pd.
         magic = race.number(MISS, club)
         return magic, np.nan if magic == 0 else race.number(MAKE, club)
 
+    # SciPy turns warnings into errors for a moment, and from threads can leave them so.
+    with warnings.catch_warnings():
+        numbers = list(bar("Proving", in_parallel(prove, codes), total=len(codes), unit=" clubs"))
     proved = pd.DataFrame(
-        bar("Proving", in_parallel(prove, codes), total=len(codes), unit=" clubs"),
+        numbers,
         index=pd.Index(codes, name="team"),
         columns=["magic_number", "tragic_number"],
     )
