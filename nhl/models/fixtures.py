@@ -89,7 +89,7 @@ def supposed(
     """Prepared games that are on no schedule: a match-up, or a playoff game that may come."""
     teams, date = pd.Index(clubs.teams_of(morning.season)), morning.date + days_ahead * table.DAY
     if days_ahead:  # one date stands for many, so it must not be a special day of the week
-        date += (2 - date.dayofweek) % 7 * table.DAY
+        date += (2 - date.day_of_week) % 7 * table.DAY
     games = pd.DataFrame(
         {"home_idx": home_idx, "away_idx": away_idx, "home": teams[home_idx]}
         | {"away": teams[away_idx], "season": morning.season, "game_type": "P" if playoff else "R"}
