@@ -122,7 +122,9 @@ def check_odds(browser, site):
                     assert_reads_as(row[heading], odds.at[cell])
                 else:
                     assert row[heading] in (
-                        ("in", "made it", "yes", "won") if settled.at[cell] else ("out", "\N{EN DASH}")
+                        ("in", "made it", "yes", "won")
+                        if settled.at[cell]
+                        else ("out", "\N{EN DASH}")
                     )
             if "Proj. pts" in row:
                 assert abs(int(row["Proj. pts"]) - odds.points[row["team"]]) <= 0.5

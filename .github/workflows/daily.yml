@@ -37,7 +37,11 @@ jobs:
             data/*/*/run.json
           key: data-${{ github.run_id }}
           restore-keys: data-
+      - id: site
+        uses: actions/configure-pages@v5
       - run: make timeline report
+        env:
+          NHL_SITE_URL: ${{ steps.site.outputs.base_url }}
       - id: season
         run: echo "latest=$(ls -d report/*/latest | tail -n 1)" >> "$GITHUB_OUTPUT"
       - uses: actions/upload-pages-artifact@v3

@@ -7,7 +7,7 @@ from scipy.sparse.csgraph import connected_components
 
 from nhl.errors import require_kind
 from nhl.forecast.simulation import Simulation
-from nhl.games import ids
+from nhl.games import clubs, ids
 from nhl.rules import standings
 
 PAIR = ["round", "team", "opponent"]
@@ -63,7 +63,8 @@ def bracket(games: pd.DataFrame, simulation: Simulation, odds: pd.DataFrame) -> 
     # A series sits beside those that feed it. 2020's top four had no qualifier.
     first_slot = every[every.is_set].groupby("team").slot.first()
     feeds = pd.concat([rows.team.map(first_slot), rows.opponent.map(first_slot)], axis=1)
-    rows = rows.assign(slot=feeds.min(axis=1)).sort_values(["round", "slot"]).drop(columns="slot")
+    side = rows.team.map(clubs.alignment(simulation.morning.season).conference)
+    rows = rows.assign(side=side, slot=feeds.min(axis=1)).sort_values(["round", "side", "slot"])
     coming = odds[(ids.kind(odds.game_id) == ids.PLAYOFF) & ~ids.in_round_robin(odds.game_id)]
     coming = coming.sort_values("game_id").assign(
         round=lambda game: ids.playoff_round(game.game_id),
@@ -73,4 +74,5 @@ def bracket(games: pd.DataFrame, simulation: Simulation, odds: pd.DataFrame) -> 
         ["round", "game_id", "game", "date", "home_win"], ["home", "away"], value_name="team"
     ).merge(coming[["game_id", "home"]])
     next_game = next_game.sort_values("game_id").drop_duplicates(["round", "team"])
-    return rows.merge(next_game.drop(columns="variable"), how="left", on=["round", "team"])
+    rows = rows.merge(next_game, how="left", on=["round", "team"])
+    return rows.drop(columns=["side", "slot", "variable"])
