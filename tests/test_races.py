@@ -139,6 +139,11 @@ def test_notebooks_print_facts_as_words():
     assert list(cells.playoffs[["BOS", "WPG", "CGY"]]) == ["in", "knocked out", "out"]
     path = tables.path(nhl.paths(now.games, now.simulation).query("team == 'VGK'")).cells
     assert list(path.iloc[0]) == ["Round 1", "WPG", "set", "4-1", "won"]
+    lottery = tables.lottery(nhl.draft_odds(now.simulation), is_final=True).cells
+    assert list(lottery["Top three"][:2]) == ["yes", "58.3%"]
+    compared = nhl.what_if(now.games, now.idata, picks="BOS", simulation=now.simulation, sims=500)
+    shown = tables.what_if(compared, "BOS", settled=settled).cells.iloc[0]
+    assert shown.Playoffs == "in" and shown.Cup.startswith(cells.cup["BOS"])
     assert status(nhl.settled(morning(SUMMER).games))["VGK"] == "champion"
 
 

@@ -75,4 +75,4 @@ def bracket(games: pd.DataFrame, simulation: Simulation, odds: pd.DataFrame) -> 
     ).merge(coming[["game_id", "home"]])
     next_game = next_game.sort_values("game_id").drop_duplicates(["round", "team"])
     rows = rows.merge(next_game, how="left", on=["round", "team"])
-    return rows.drop(columns=["side", "slot", "variable"])
+    return rows.drop(columns=["side", "slot", "variable"]).astype({"game_id": "Int64"})

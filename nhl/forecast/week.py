@@ -18,12 +18,15 @@ POINTS = {"win": 2, "overtime_loss": 1, "loss": 0}
 def coming_week(odds: pd.DataFrame) -> pd.DataFrame:
     """The rows of `nhl.game_odds` for seven days from the next game, and each series' next game.
 
-    They gain `away_win`, the chance of `overtime`, and fair three-way American prices.
+    They gain `away_win`, the chance of `overtime`, fair three-way American prices, and in a
+    series the number of the `game`.
     """
     playoffs = odds[ids.kind(odds.game_id) == ids.PLAYOFF].sort_values("game_id")
     is_next = odds.game_id.isin(table.next_of_each_series(playoffs).game_id)
     week = odds[is_next | (odds.date - odds.date.min() < WEEK)]
     week = week.assign(away_win=1 - week.home_win, overtime=1 - week.home_reg - week.away_reg)
+    in_series = week.game_id.isin(playoffs.game_id) & ~ids.in_round_robin(week.game_id)
+    week["game"] = ids.game_of_series(week.game_id).where(in_series).astype("Int64")
     ways = "home_reg", "overtime", "away_reg"
     return week.assign(**{f"{way}_price": moneyline(week[way]) for way in ways})
 

@@ -200,7 +200,7 @@ def what_if(
         + rows[name].what_if.map(as_text)
         for name, as_text in (formats | dict.fromkeys(["playoffs", "cup"], percent)).items()
     }
-    shown = pd.DataFrame(cells)
+    shown = pd.DataFrame(cells).drop(columns=[] if rows.points.change.any() else "points")
     if settled is not None:
         baseline = rows.xs("baseline", axis=1, level=1)[["playoffs", "cup"]]
         shown.update(chance_cells(baseline, settled).where(settled.notna()))
@@ -217,6 +217,13 @@ def swings(games: pd.DataFrame, most: int = 10) -> Table:
     return table(
         shown[columns], **dict.fromkeys(columns[-2:], lambda swing: change(abs(swing)).lstrip("+"))
     )
+
+
+def lottery(draft: pd.DataFrame, *, is_final: bool, most: int = 10) -> Table:
+    """Once the table `is_final`, the last club cannot fall out of the top three."""
+    cells = draft[["first_pick", "top_three"]].head(most).map(percent).rename_axis("club")
+    is_sure = is_final & (draft.last_place == 1)
+    return table(cells.assign(top_three=cells.top_three.mask(is_sure, "yes")))
 
 
 def _lengths(meetings: pd.DataFrame) -> pd.DataFrame:

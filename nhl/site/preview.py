@@ -14,7 +14,8 @@ CLUBS_SHOWN = 6
 
 def write_preview(path: Path, clubs: list[tuple[str, float]], when: str, warning: str) -> None:
     """`clubs` are those still alive, by name with their Cup chance, likeliest first."""
-    figure = Figure(figsize=(WIDTH / 100, HEIGHT / 100), facecolor=NIGHT, layout="none")
+    figure = Figure(figsize=(WIDTH / 100, HEIGHT / 100), facecolor=NIGHT)
+    figure.set_layout_engine("none")
     ax = figure.add_axes((0, 0, 1, 1), xlim=(0, WIDTH), ylim=(HEIGHT, 0))
     ax.axis("off")
 
