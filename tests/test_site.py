@@ -154,6 +154,7 @@ def test_a_timeline_stops_at_the_reports_date(monkeypatch, tmp_path):
 def test_moves_are_since_the_last_morning_that_was_run(tmp_path, tmp_path_factory):
     march = site_of("season", tmp_path_factory)
     facts = {"model": "toy", "morning": True, "as_of": "2023-03-29", "games_played": 1}
+    facts["own_results"] = False
     first, second = (Folders(tmp_path, f"2023/{name}") for name in ("first", "second"))
     shutil.copytree(march, first["data"])
     (first["data"] / "run.json").write_text(json.dumps(facts))
