@@ -19,6 +19,7 @@ jobs:
     timeout-minutes: 45
     permissions:
       contents: write
+      pages: read
     outputs:
       report: ${{ steps.latest.outputs.report }}
     steps:
@@ -35,7 +36,12 @@ jobs:
           key: data-${{ github.run_id }}-${{ github.run_attempt }}
           restore-keys: data-
       - run: .github/record.sh restore
+      # Link previews need the site's address.
+      - id: site
+        uses: actions/configure-pages@v5
       - run: make timeline report
+        env:
+          NHL_SITE_URL: ${{ steps.site.outputs.base_url }}
       - run: .github/record.sh save
       # There is none if the record is further on than this run, and then the site stays as it is.
       - id: latest

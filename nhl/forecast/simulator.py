@@ -22,7 +22,7 @@ from nhl.rules.eras import Format, Step
 from nhl.rules.league import AWAY_RECORD, HOME_GETS, HOME_RECORD, League
 from nhl.rules.tiebreak import Table, rank_league
 
-LANES = 256
+LANES = 224  # under 256, so that counts over them fit a byte
 HOME_WIN, AWAY_WIN = 0, 5  # the outcomes under which playoff games are counted
 # Where each use of luck sits in a season's stream; regular-season games come first.
 _SCORES, _SERIES, _ROUND_ROBIN, _DRAW = 10_000, 20_000, 30_000, 40_000
@@ -100,7 +100,10 @@ class Scratch(NamedTuple):
     qualified: Array
     robin_points: Array
     next_game: Array  # home club by away club: how their next playoff game went
-    made_it: Array
+    made_it: Array  # a byte a club
+    made_it_words: Array  # the same memory, which one addition counts eight clubs of
+    in_given: Array  # as `Tally.watched_playoffs`, for the present lanes
+    in_given_words: Array
 
 
 def new_tally(clubs: int, watched: int) -> Tally:
@@ -115,16 +118,20 @@ def new_tally(clubs: int, watched: int) -> Tally:
     return Tally(*(np.zeros(shape, dtype=np.int64) for shape in shapes))
 
 
-def new_scratch(clubs: int, games: int) -> Scratch:
-    shapes = [(5, 16), (5, 8), (16,), (8,), (clubs,), (clubs, clubs), (clubs,)]
+def new_scratch(clubs: int, games: int, watched: int) -> Scratch:
+    shapes = [(5, 16), (5, 8), (16,), (8,), (clubs,), (clubs, clubs)]
     rest = (np.zeros(shape, dtype=np.int64) for shape in shapes)
+    made_it, in_given = (
+        np.zeros((*rows, -(-clubs // 8)), np.uint64) for rows in ((), (watched, 6))
+    )
+    counts = made_it.view(np.uint8), made_it, in_given.view(np.uint8), in_given
     luck, records = (np.zeros((rows, LANES), dtype=np.uint32) for rows in (2, clubs))
     ladders = (
         np.zeros((games, 2, RUNGS), np.uint16),
         np.zeros((games, 2), bool),
         np.zeros(LADDER_ROOM),
     )
-    return Scratch(np.zeros(LANES, dtype=np.int64), luck, records, *ladders, *rest)
+    return Scratch(np.zeros(LANES, dtype=np.int64), luck, records, *ladders, *rest, *counts)
 
 
 @compiled
@@ -297,7 +304,7 @@ def _count_playoffs(league: League, work: Scratch, tally: Tally) -> None:
 def _count_table(table: Table, field: Field, work: Scratch, tally: Tally) -> None:
     from_bottom = len(table.order) - 16
     for place, club in enumerate(table.order):
-        points, made_it = table.record[club] >> 24, work.made_it[club]
+        points, made_it = table.record[club] >> 24, np.int64(work.made_it[club])
         tally.points[club, points] += 1
         tally.points_and_in[club, points] += made_it
         tally.rank[club, place] += 1
@@ -322,9 +329,16 @@ def _count_watched(plan: Plan, table: Table, work: Scratch, tally: Tally) -> Non
         )
         tally.watched[row, outcome] += 1
         tally.watched_cup[row, outcome, work.alive[0]] += 1
-        counts = tally.watched_playoffs[row, outcome]
-        for club in range(len(counts)):
-            counts[club] += work.made_it[club]
+        for word in range(len(work.made_it_words)):
+            work.in_given_words[row, outcome, word] += work.made_it_words[word]
+
+
+@compiled
+def _bank_watched(work: Scratch, tally: Tally) -> None:
+    for row, outcome in np.ndindex(tally.watched.shape):
+        for club in range(len(tally.rank)):
+            tally.watched_playoffs[row, outcome, club] += work.in_given[row, outcome, club]
+            work.in_given[row, outcome, club] = 0
 
 
 @compiled
@@ -380,6 +394,7 @@ def _play_draw(
             _count_playoffs(league, work, tally)
             _count_table(table, field, work, tally)
             _count_watched(plan, table, work, tally)
+        _bank_watched(work, tally)
 
 
 @compiled

@@ -13,7 +13,7 @@ from nhl.games.vetting import vetted
 from nhl.inference.frozen import freeze
 from nhl.inference.posterior import model_of
 from nhl.inference.refits import SEASON_DRAWS, SEASON_SIMS, posteriors
-from nhl.inference.with_players import Players, box_scores, with_lineups
+from nhl.inference.with_players import Players, box_scores, players_for, with_lineups
 from nhl.models import ModelChoice
 from nhl.models.base import SEED, Covariates, code_digest
 from nhl.progress import bar
@@ -43,6 +43,7 @@ def timeline(
     With a `cache` folder, a morning is worked out again only if its games, the settings or the code
     have changed.
     """
+    players = players_for(model, players)
     games, cache = vetted(games, whole_schedule=True), Path(cache) if cache else None
     model, (season, last) = model_of(model).for_games(games, covariates), table.morning_of(games)
     own = games[games.season == season]

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,7 +11,7 @@ from threadpoolctl import threadpool_limits
 from nhl.games import table
 from nhl.games.table import Morning
 from nhl.inference.filter import filtered
-from nhl.inference.posterior import unpack
+from nhl.inference.posterior import model_of, unpack
 from nhl.models import Draws, Dynamic, Model
 from nhl.models.fixtures import prepare
 
@@ -32,13 +33,23 @@ def _full_refits(
         yield draws
 
 
+def _is_filtered(model: Model) -> bool:
+    """The filter follows these two methods; a subclass with others is not the same model."""
+    return (type(model).build, type(model).select) == (Dynamic.build, Dynamic.select)
+
+
+def has_fast_refit(choice: Any) -> bool:
+    """Of a model, or of a fit's."""
+    model = model_of(choice)
+    return type(model).refit is not Model.refit or _is_filtered(model) or bool(model.spreads)
+
+
 def _fast_refits(
     model: Model, games: pd.DataFrame, mornings: Sequence[Morning], size: int, seed: int
 ) -> Iterator[Draws] | None:
     if (own := model.refit(games, mornings, size, seed)) is not None:
         return own
-    # The filter follows these two methods; a subclass with others is not the same model.
-    if (type(model).build, type(model).select) == (Dynamic.build, Dynamic.select):
+    if _is_filtered(model):
         return filtered(model, games, mornings, size, seed)
     if model.spreads:
         from nhl.inference.laplace import laplace_refits  # loads PyMC

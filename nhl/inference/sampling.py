@@ -21,7 +21,7 @@ from nhl.inference.density import Density
 from nhl.inference.frozen import freeze, freeze_lineups
 from nhl.inference.guard import guarded
 from nhl.inference.posterior import NEEDS_BOX_SCORES, arrays_of
-from nhl.inference.with_players import Players, box_scores, with_lineups
+from nhl.inference.with_players import Players, box_scores, source_of, with_lineups
 from nhl.models import OURS, Draws, Model, ModelChoice, get_model
 from nhl.models.base import SEED, Covariates
 from nhl.models.effects import LINEUP_EFFECTS
@@ -40,6 +40,7 @@ class Problem(NamedTuple):
     morning: Morning
     built: pm.Model | None
     lineups: Lineups | None = None
+    players: str = "none"
 
 
 def set_up(
@@ -71,7 +72,9 @@ def set_up(
             f"The {model.name} model would not use those box scores: it needs the line-up terms of"
             " `dynamic`, and box scores of this season or the last."
         )
-    return Problem(model, training, morning, built, lineups and lineups.told(news))
+    return Problem(
+        model, training, morning, built, lineups and lineups.told(news), source_of(players, lineups)
+    )
 
 
 def build(
@@ -133,7 +136,7 @@ def _sample_until_sound(built: pm.Model, model: Model, retry: bool, **settings: 
 
 def complete(idata: xr.DataTree, problem: Problem, seed: int) -> xr.DataTree:
     """Makes checked draws a fit: adds the model, and the groups that every fit has."""
-    model, games, morning, built, lineups = problem
+    model, games, morning, built, lineups, players = problem
     summaries = model.summaries(games, morning)
     draws = Draws(arrays_of(idata["posterior"]), summaries, morning)
     if built and type(model) not in OURS.values():  # tests put ours through the guard
@@ -164,6 +167,7 @@ def complete(idata: xr.DataTree, problem: Problem, seed: int) -> xr.DataTree:
         "games": len(games),
         "games_with_shots": int(games.home_shots.count()) * model.uses_shots,
         "games_with_empty_net_goals": int(games.home_empty_net_goals.count()) * model.uses_shots,
+        "players": players,
         "rough": int(checks.is_rough(idata["checks"])),
     }
     return idata

@@ -6,6 +6,7 @@ from typing import Literal
 
 import pandas as pd
 
+from nhl.errors import ForecastError
 from nhl.games import table
 from nhl.games.table import Morning
 from nhl.models import Model
@@ -36,3 +37,20 @@ def with_lineups(
     columns, lineups = follow(window, rows, mornings)
     games = games.drop(columns=COLUMNS + EXPECTED, errors="ignore").join(columns, on="game_id")
     return games.fillna(dict.fromkeys(COLUMNS + EXPECTED, 0.0)), lineups
+
+
+def source_of(players: Players, lineups: Lineups | None) -> str:
+    """How a fit remembers its box scores."""
+    if lineups is None or players is None:
+        return "stored" if lineups else "none"
+    return str(Path(players).expanduser().resolve()) if isinstance(players, str | Path) else "table"
+
+
+def players_for(choice: object, players: Players) -> Players:
+    """A fit that stands for its model brings its box scores too, unless others are given."""
+    source = getattr(choice, "attrs", {}).get("players", "stored")
+    if players is not None or source == "stored":
+        return players
+    if source == "table":
+        raise ForecastError("That fit was given a table of box scores; give players= here too.")
+    return False if source == "none" else str(source)

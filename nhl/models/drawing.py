@@ -9,7 +9,7 @@ from nhl.models.scores import LEADS, RateArrays
 
 ANY_MARGIN = 999
 RUNGS = 16  # a winning margin is drawn as at most this
-LADDER_ROOM = (4, 2 * RUNGS)
+LADDER_ROOM = (2, RUNGS + 6)
 
 
 @compiled
@@ -100,33 +100,30 @@ def fill_ladder(
 
     The winner's `side` is 0 at home, and 1 away.
     """
-    winner, loser, leads, ends = room[0], room[1], room[2], room[3]
-    leads[:], ends[:] = 0, 0
+    leads, so_far = room[0], room[1]
     if len(grid):
-        for ahead in range(len(grid)):
-            for behind in range(ahead):
-                leads[min(ahead - behind, RUNGS - 1)] += (
-                    grid[behind, ahead] if side else grid[ahead, behind]
-                )
+        leads[:] = 0
+        for more in range(len(grid)):
+            for fewer in range(more):
+                cell = grid[fewer, more] if side else grid[more, fewer]
+                leads[min(more - fewer, RUNGS - 1)] += cell
     else:
-        winner[0] = loser[0] = 1  # the factor that all scores share is left out
-        for goals in range(1, 2 * RUNGS):
-            winner[goals] = winner[goals - 1] * (winner_mean * (1 / goals))
-            loser[goals] = loser[goals - 1] * (loser_mean * (1 / goals))
-        for behind in range(RUNGS):
-            for lead in range(RUNGS):
-                leads[lead] += winner[behind + lead] * loser[behind]
-    for lead in range(1, RUNGS):
-        moves = late[min(lead, LEADS - 1)]
-        for back in range(2):
-            for empty in range(3):
-                ends[lead - back + empty] += leads[lead] * moves[back, empty]
+        # Skellam's chances follow from those of larger leads, up to a factor that cancels.
+        wider, chance, per_goal = 0.0, 1.0, 1 / max(winner_mean, 1e-3)
+        for lead in range(len(leads) - 1, 0, -1):
+            leads[lead] = chance
+            wider, chance = chance, (lead * per_goal) * chance + (loser_mean * per_goal) * wider
     total = 0.0
     for rung in range(RUNGS):
-        total = leads[rung] = total + ends[rung + 1]
+        chance = 0.0
+        for move in range(6):
+            lead = rung + 1 + move // 3 - move % 3
+            if 0 < lead < RUNGS:
+                chance += leads[lead] * late[min(lead, LEADS - 1), move // 3, move % 3]
+        total = so_far[rung] = total + chance
     scale = (2**16 - 1) / max(total, 1e-300)
     for rung in range(RUNGS):
-        ladder[rung] = np.int32(leads[rung] * scale + 0.5)
+        ladder[rung] = np.int32(so_far[rung] * scale + 0.5)
 
 
 @compiled

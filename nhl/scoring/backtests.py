@@ -15,7 +15,7 @@ from nhl.games.table import Morning
 from nhl.games.vetting import vetted
 from nhl.inference.posterior import model_of
 from nhl.inference.refits import SEASON_DRAWS, SEASON_SIMS, posteriors
-from nhl.inference.with_players import Players, box_scores, with_lineups
+from nhl.inference.with_players import Players, box_scores, players_for, with_lineups
 from nhl.models import Dynamic, Model, ModelChoice
 from nhl.models.base import BASELINES, BUILT_IN, SEED, Covariates
 from nhl.models.covariates import names_of
@@ -63,13 +63,16 @@ def name_seasons(seasons: list[int]) -> str:
     return f"{seasons[0]}-{seasons[-1]}" if unbroken else "_".join(map(str, seasons))
 
 
+def _listed(models: Models) -> list[Any]:
+    if isinstance(models, str):
+        return [models] if Path(models).is_file() else models.replace(",", " ").split()
+    return [*models] if isinstance(models, Iterable) and not hasattr(models, "attrs") else [models]
+
+
 def parse_models(models: Models) -> dict[str, Model | None]:
     """By name; None for a baseline."""
-    if isinstance(models, str):
-        models = [models] if Path(models).is_file() else models.replace(",", " ").split()
     chosen: dict[str, Model | None] = {}
-    is_list = isinstance(models, Iterable) and not hasattr(models, "attrs")
-    for choice in models if is_list else [models]:
+    for choice in _listed(models):
         model = None if isinstance(choice, str) and choice in BASELINES else model_of(choice)
         name = model.name if model else str(choice)
         chosen[f"{name}_{len(chosen) + 1}" if name in chosen else name] = model
@@ -151,7 +154,8 @@ def backtest_everything(
     which join as further models on the games that they cover. With `covariates`, each model is
     also scored without them.
     """
-    years, chosen = parse_seasons(seasons), parse_models(models)
+    years, chosen = parse_seasons(seasons), parse_models(models := _listed(models))
+    players = players_for(models[0], players)
     games, rows = _history(years, games, results, players, covariates)
     for name, model in list(chosen.items()) if covariates else []:
         if model:
@@ -203,6 +207,7 @@ def season_forecasts(
     years, found = parse_seasons(seasons), []
     if not (chosen := next(filter(None, parse_models(models).values()), None)):
         return pd.DataFrame()
+    players = players_for(_listed(models)[0], players)
     games, rows = _history(years, games, results, players, covariates)
     for season in bar("Seasons projected", years):
         window = games[games.season.between(season - chosen.earlier_seasons, season)]
