@@ -80,15 +80,19 @@ rendered = $(patsubst %_team.ipynb,%_team_$(TEAM).ipynb,$(patsubst notebooks/%,$
 WANTED := $(call rendered,$(if $(filter-out ingest fit,$(SEASON_GOALS)),diagnostics) \
 	$(patsubst all,$(MAIN),$(SEASON_GOALS)))
 
-.PHONY: $(CHORES) $(SEASON_GOALS) backtest published
+.PHONY: $(CHORES) $(SEASON_GOALS) backtest published compiled
 MAKEFLAGS += -j3
 
 $(or $(SEASON_GOALS),all): published
 	@:
 
 # After a backtest too, so that a warning about the forecast is the last thing printed.
-published: $(WANTED) $(filter backtest,$(GOALS))
+published: $(if $(filter-out ingest fit diagnostics,$(SEASON_GOALS)),compiled) $(WANTED) $(filter backtest,$(GOALS))
 	@$(PY) -m nhl publish $(wordlist 1,2,$(SEASON))
+
+# The first time, the simulator compiles on one core while the model does on another.
+compiled:
+	@$(PY) -m nhl compile
 
 # ---- The notebooks ------------------------------------------------------------------------------
 

@@ -28,6 +28,15 @@ def main(arguments: list[str]) -> None:
             from nhl.pipeline.publish import publish
 
             publish(Folders(Path(root).resolve(), name))
+        case ["compile"]:
+            from nhl.files import compile_cache
+
+            # An empty file says that this is done; importing the simulator to ask takes a second.
+            if (cache := compile_cache()) and not (cache / "done").exists():
+                from nhl.forecast.seasons import warm_up
+
+                warm_up()
+                (cache / "done").touch()
         case ["make", *_]:
             sys.exit(UPGRADE)
         case ["-h" | "--help"]:

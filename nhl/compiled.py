@@ -1,45 +1,24 @@
 """Numba set-up for the rules and the simulator, and the random numbers that they share."""
 
-import os
-import tempfile
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
-from pathlib import Path
 from typing import Any, cast
 
 import numba
 import numpy as np
-import platformdirs
 from numba.core import event
 from numpy.typing import NDArray
 
-from nhl.files import PACKAGE, digest_files
+from nhl.files import compile_cache
 from nhl.progress import waiting
 
 type Array = NDArray[Any]
 CORES: int = numba.config.NUMBA_NUM_THREADS  # type: ignore[attr-defined]
 
 
-def _cache_folder() -> str:
-    """The first that can be written to; without one, every process compiles for itself."""
-    # Numba notices a change to a function's own file only, not to those that it calls. So the
-    # folder is named after all the compiled source.
-    sources = [path for path in PACKAGE.rglob("*.py") if b"@compiled" in path.read_bytes()]
-    own = os.environ.get("NUMBA_CACHE_DIR") or PACKAGE / "__pycache__"
-    for base in own, platformdirs.user_cache_dir("nhl-forecast"):
-        folder = Path(base) / f"numba-{digest_files(sources)}"
-        try:
-            folder.mkdir(parents=True, exist_ok=True)
-            tempfile.TemporaryFile(dir=folder).close()
-        except OSError:
-            continue
-        return str(folder)
-    return ""
-
-
-_CACHE = _cache_folder()
+_CACHE = str(compile_cache() or "")
 
 
 class _CompileClock(event.Listener):

@@ -2,10 +2,13 @@
 
 import hashlib
 import os
+import tempfile
 import uuid
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+
+import platformdirs
 
 PACKAGE = Path(__file__).parent
 
@@ -49,3 +52,20 @@ def digest(*parts: object) -> str:
 
 def digest_files(paths: Iterable[Path]) -> str:
     return digest(*(hashlib.sha256(path.read_bytes()).hexdigest() for path in sorted(paths)))
+
+
+def compile_cache() -> Path | None:
+    """The first folder for Numba that can be written to. Without one, each process compiles."""
+    # Numba notices a change to a function's own file only, not to those that it calls. So the
+    # folder is named after all the compiled source.
+    sources = [path for path in PACKAGE.rglob("*.py") if b"\n@compiled" in path.read_bytes()]
+    own = os.environ.get("NUMBA_CACHE_DIR") or PACKAGE / "__pycache__"
+    for base in own, platformdirs.user_cache_dir("nhl-forecast"):
+        folder = Path(base) / f"numba-{digest_files([*sources, PACKAGE / 'compiled.py'])}"
+        try:
+            folder.mkdir(parents=True, exist_ok=True)
+            tempfile.TemporaryFile(dir=folder).close()
+        except OSError:
+            continue
+        return folder
+    return None

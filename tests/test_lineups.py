@@ -113,8 +113,8 @@ def test_no_box_score_reaches_its_own_morning_or_more_than_the_line_up_puck_drop
     played_otherwise.loc[dates >= DAY, counts] = played_otherwise[counts] * 0 + 2
     others = players.assign(player_id=players.player_id + 50 * (dates >= DAY))
     real = forecasts(players)
-    assert forecasts(played_otherwise) == pytest.approx(real, abs=1e-7)
-    assert forecasts(others)[:, 0] == pytest.approx(real[:, 0], abs=1e-7)
+    assert forecasts(played_otherwise) == pytest.approx(real, abs=1e-12)
+    assert forecasts(others)[:, 0] == pytest.approx(real[:, 0], abs=1e-12)
     assert np.abs(forecasts(others)[:, 1] - real[:, 1]).max() > 0.005
 
 

@@ -10,7 +10,7 @@ from nhl.forecast.odds import chances, remaining_games
 from nhl.games import table
 from nhl.inference import checks, refits
 from nhl.inference import filter as kalman
-from nhl.inference.compiling import INTERPRETED, interpreted
+from nhl.inference.compiling import INTERPRETED, interpreted, observed
 from nhl.inference.density import Density
 from nhl.inference.posterior import read, unpack
 from nhl.inference.refits import posteriors
@@ -73,7 +73,8 @@ def test_every_fit_is_healthy_and_works_with_arviz_and_pymc(fitted, run, tmp_pat
     assert (tmp_path / "posterior.nc").stat().st_size < 30e6
     assert -4.3 < az.loo(opened).elpd / opened.log_likelihood.sizes["game_id"] < -3.8
     for group in "prior_predictive", "posterior_predictive":
-        az.plot_ppc_dist(opened, var_names="margin", group=group, kind="ecdf", num_samples=3)
+        az.plot_ppc_dist(opened, group=group, kind="ecdf", num_samples=3)
+    az.plot_ppc_rootogram(opened)
     built = nhl.build(games, run[2])
     name = built.observed_RVs[0].name
     replayed = pm.sample_posterior_predictive(
@@ -85,7 +86,7 @@ def test_every_fit_is_healthy_and_works_with_arviz_and_pymc(fitted, run, tmp_pat
         compile_kwargs={"mode": INTERPRETED},
     )
     assert replayed.posterior_predictive[name].mean() == pytest.approx(
-        float(opened.observed_data[name].mean()), abs=0.06
+        observed(built, built[name]).mean(), abs=0.06
     )
 
 

@@ -157,7 +157,8 @@ def _with_picks(games: pd.DataFrame, wins: Array, picks: list[str]) -> Array:
 
 
 def _spells(shift: Mapping[str, Shift], morning: Morning) -> dict[pd.Timestamp, Array]:
-    teams, spells = teams_of(morning.season), {}
+    teams = teams_of(morning.season)
+    spells: dict[pd.Timestamp, Array] = {}
     for name, given in shift.items():
         goals, *until = given if isinstance(given, tuple | list) and len(given) == 2 else [given]
         if not (isinstance(goals, Real) and abs(goals) <= LARGEST_SHIFT):

@@ -13,6 +13,7 @@ from nhl.forecast import simulator
 from nhl.forecast.odds import dates_shown, remaining_games
 from nhl.forecast.simulation import Simulation, batch_errors, estimates
 from nhl.games import table
+from nhl.games.table import Morning
 from nhl.games.vetting import vetted
 from nhl.inference.posterior import unpack
 from nhl.inference.rates import checked_rates
@@ -104,6 +105,15 @@ def _rates(
     return rates
 
 
+def prepared_schedule(games: pd.DataFrame) -> pd.DataFrame:
+    """The last season's regular games, as known on opening night."""
+    season = table.morning_of(games).season
+    schedule = table.regular_season(games, season)
+    return prepare(
+        table.blank(schedule, schedule.decided != ""), Morning(season, schedule.date.min())
+    )
+
+
 def play_out(
     games: pd.DataFrame,
     model: Model,
@@ -113,17 +123,21 @@ def play_out(
     *,
     constraints: Constraints | None = None,
     watched: pd.DataFrame | None = None,
+    schedule: pd.DataFrame | None = None,
 ) -> Simulation:
+    """The `schedule` is the same on every morning, so a caller with many can prepare it once."""
     require_count(1, sims=sims)
     require_count(0, seed=seed)
-    morning, draws = table.morning_of(games), draws.thinned(sims)
+    morning, draws = table.morning_of(games), draws.thinned(sims).single()
     season = games[games.season == morning.season]
     league, alignment = league_of(season, played_out=True)
     allowed = endings_that_fit_the_bracket(season)
     if constraints:
         league = league._replace(series_wins=constraints.series_wins)
         allowed = np.where(constraints.allowed.all(axis=0), allowed, constraints.allowed)
-    schedule = table.regular_season(prepare(season, draws.morning), morning.season)
+    schedule = prepared_schedule(season) if schedule is None else schedule
+    passed = max((draws.morning.date - schedule.date.iloc[0]).days, 0)
+    schedule = schedule.assign(days_ahead=(schedule.days_ahead - passed).clip(lower=0))
     watched = schedule[:0] if watched is None else watched
     plan = _plan(league, schedule, watched, seed)
     coming, sudden_death = _fixtures(league, schedule, draws)
@@ -139,7 +153,7 @@ def play_out(
         chances = scores.outcome_chances(rates, sudden_death)
         if not allowed.all():
             regular = chances[..., : len(plan.left)]
-            regular[:] = (regular + 1e-300) * allowed
+            regular[:] = (regular + 1e-30) * allowed
             regular /= regular.sum(axis=1, keepdims=True)
         room = (
             new_table(league, lanes=simulator.LANES),
@@ -156,7 +170,10 @@ def play_out(
         return tally
 
     total, batches = simulator.new_tally(len(alignment), len(watched)), []
-    with bar("Simulating", total=sims, unit=" seasons", unit_scale=True) as progress:
+    look = {"unit": " seasons", "unit_scale": True} | (
+        {"disable": True} if sims < SIMS_AT_ONCE else {}
+    )
+    with bar("Simulating", total=sims, **look) as progress:
         for tally in in_parallel(play, range(0, len(draws), DRAWS_AT_ONCE), stopped):
             for counts, more in zip(total, tally, strict=True):
                 counts += more
@@ -183,3 +200,11 @@ def simulate(
     require_count(1, days=days or 1)
     model, draws = unpack(idata, games, news)
     return play_out(games, model, draws, sims, seed, watched=_watched_games(games, draws, days))
+
+
+def warm_up() -> None:
+    """Plays one season between equal clubs, so that the simulator is compiled and cached."""
+    games = table.cut(table.bundled_games(), 2023, pd.Timestamp("2023-04-01"))
+    values = {"intercept": np.ones(1), "home_ice": np.zeros(1)}
+    values |= dict.fromkeys(["attack", "defence"], np.zeros((1, 32)))
+    play_out(games, Model(), Draws(values, {}, table.morning_of(games)), 1, SEED)

@@ -1,12 +1,14 @@
 """How did we get here? The odds of every morning, each as it would have been forecast that day."""
 
+import itertools
 from pathlib import Path
 
 import pandas as pd
 
+from nhl.compiled import in_parallel
 from nhl.errors import ForecastError
 from nhl.files import PACKAGE, digest, digest_files, write_text
-from nhl.forecast.seasons import play_out
+from nhl.forecast.seasons import play_out, prepared_schedule
 from nhl.games import table
 from nhl.games.table import Morning
 from nhl.games.vetting import vetted
@@ -14,10 +16,12 @@ from nhl.inference.frozen import freeze
 from nhl.inference.posterior import model_of
 from nhl.inference.refits import SEASON_DRAWS, SEASON_SIMS, posteriors
 from nhl.inference.with_players import Players, box_scores, players_for, with_lineups
-from nhl.models import ModelChoice
+from nhl.models import Draws, ModelChoice
 from nhl.models.base import SEED, Covariates, code_digest
+from nhl.players.lineups import Lineups
 from nhl.progress import bar
 
+MORNINGS_AT_ONCE = 20
 STAGES = ("games", "rules", "players", "models", "inference", "forecast")
 
 
@@ -63,7 +67,8 @@ def timeline(
     )
     rows = box_scores(model, games, players)
     cuts = {date: table.cut(own, season, date) for date in dates}
-    odds, paths = {}, {}
+    odds: dict[pd.Timestamp, pd.DataFrame] = {}
+    paths = {}
     if cache:
         boxes = _hashes_by_date(rows, games)
         for date, known in cuts.items():
@@ -74,15 +79,21 @@ def timeline(
     missing = [date for date in dates if date not in odds]
     games, lineups = with_lineups(model, games, rows, [Morning(season, date) for date in missing])
     refits = posteriors(model, games, season, missing, SEASON_DRAWS, seed)
-    mornings = zip(missing, refits, lineups, strict=True)
-    for date, draws, its_lineups in bar("Mornings", mornings, total=len(missing)):
-        if draws is not None:
-            draws = draws.knowing(its_lineups)
-            odds[date] = play_out(cuts[date], model, draws, sims, seed).odds
-            if cache:
-                for outdated in cache.glob(f"{date:%Y-%m-%d}-*.csv"):
-                    outdated.unlink(missing_ok=True)
-                write_text(paths[date], odds[date].to_csv())
+    mornings = bar("Mornings", zip(missing, refits, lineups, strict=True), total=len(missing))
+    schedule = prepared_schedule(own)
+
+    def play(morning: tuple[pd.Timestamp, Draws, Lineups | None]) -> None:
+        date, draws, its_lineups = morning
+        draws = draws.knowing(its_lineups)
+        odds[date] = play_out(cuts[date], model, draws, sims, seed, schedule=schedule).odds
+        if cache:
+            for outdated in cache.glob(f"{date:%Y-%m-%d}-*.csv"):
+                outdated.unlink(missing_ok=True)
+            write_text(paths[date], odds[date].to_csv())
+
+    # Side by side, one morning's pandas overlaps with another's compiled code.
+    for some in itertools.batched((one for one in mornings if one[1]), MORNINGS_AT_ONCE):
+        list(in_parallel(play, some))
     if not odds:
         raise ForecastError(f"The {model.name} model has too few games on every morning so far.")
     return pd.concat(dict(sorted(odds.items())), names=["date"]).reset_index()

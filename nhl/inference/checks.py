@@ -40,7 +40,9 @@ def measure(idata: "xr.DataTree") -> "xr.Dataset":
             rhat, ess = np.hstack(list(in_parallel(_convergence, parts)))
             rows[name] = {"size": len(rhat), "rhat": rhat.max(), "ess_bulk": ess.min()}
     rows = rows or {"stuck": {"size": 0, "rhat": np.inf, "ess_bulk": 0}}
-    measured = pd.DataFrame.from_dict(rows, orient="index").rename_axis("variable").to_xarray()
+    measured: xr.Dataset = (
+        pd.DataFrame.from_dict(rows, orient="index").rename_axis("variable").to_xarray()
+    )
     measured["draws"] = sizes["chain"] * sizes["draw"]
     stats = idata["sample_stats"].data_vars if "sample_stats" in idata else {}
     if "energy" in stats and "diverging" in stats:  # only Hamiltonian samplers have these

@@ -25,7 +25,7 @@ _compiled: list[tuple[list[Any], Any, tuple[Any, Any]]] = []
 def interpreted(inputs: Sequence[Any], outputs: Sequence[Any]) -> Callable[..., list[Array]]:
     options = {"mode": INTERPRETED, "on_unused_input": "ignore", "allow_input_downcast": True}
     with pytensor.config.change_flags(cxx=""):  # or parts of the graph would go to a C compiler
-        function: Callable[..., list[Array]] = pytensor.function(inputs, outputs, **options)  # type: ignore[arg-type]
+        function: Callable[..., list[Array]] = pytensor.function(inputs, outputs, **options)
     return function
 
 
@@ -47,8 +47,8 @@ def over_draws(variables: Sequence[Any], outputs: Sequence[Any]) -> Callable[...
         for slot in slots.values()
     }
     # Replacing first cuts off whatever lies behind the variables.
-    outputs = graph_replace(list(outputs), slots, strict=False)
-    evaluate = interpreted(list(batches.values()), vectorize_graph(outputs, batches))
+    cut: Any = graph_replace(list(outputs), slots, strict=False)
+    evaluate = interpreted(list(batches.values()), vectorize_graph(cut, batches))
 
     def with_draws(*values: Array) -> list[Array]:
         return [

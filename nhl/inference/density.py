@@ -62,7 +62,7 @@ class Density:
                 )
             group = f"by {dims[0]}" if is_observed and dims[0] and term.ndim == 1 else variable.name
             terms[group] = terms[group] + term if group in terms else term
-        logp = sum(term.sum() for term in terms.values())
+        logp: Any = sum(term.sum() for term in terms.values())
         pieces = self._parts_of(inputs[0])
         self._inputs, self._logp = inputs, graph_replace(logp, pieces, strict=False)
         variables = model.free_RVs + model.deterministics

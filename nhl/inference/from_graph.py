@@ -82,7 +82,9 @@ class Extended:
     def function(
         self, outputs: Sequence[Any], draws: Draws, strengths: dict[str, Array]
     ) -> Callable[[Draws, dict[str, Array]], list[Array]]:
-        given = [v for v in ancestors(outputs) if v.name and self._is_given(v, draws, strengths)]
+        given: list[Any] = [
+            v for v in ancestors(outputs) if v.name and self._is_given(v, draws, strengths)
+        ]
         evaluate, before = over_draws(given, outputs), [(0, 0), (len(self.games) - self.size, 0)]
 
         def on(draws: Draws, strengths: dict[str, Array]) -> list[Array]:
@@ -108,7 +110,8 @@ def _chances_of_goals(count: Any) -> tuple[list[Any], Callable[[list[Array]], Ar
     evaluate = over_draws([goals, *parts], [pt.exp(logp)])
 
     def chances(values: list[Array]) -> Array:
-        found, left = [], np.array(1.0)
+        found: list[Array] = []
+        left = np.array(1.0)
         while np.nanmax(left) > LEFT_OUT and len(found) < scores.ROUTED - 2:
             found += evaluate(np.full(len(values[0]), len(found)), *values)
             left = left - found[-1]

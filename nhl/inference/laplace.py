@@ -10,7 +10,6 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
-from scipy.optimize import minimize
 
 from nhl.compiled import Array
 from nhl.games.table import Morning
@@ -19,43 +18,58 @@ from nhl.inference.gaussians import normal_draws, precision_at
 from nhl.inference.guard import guarded
 from nhl.models import OURS, Draws, Model
 
-GROWTH_BETWEEN_SPREADS = 1.1  # the spreads are searched again once there are this many more games
+# The spreads are searched again, and the curvature measured again, at this many times the games.
+GROWTH_BETWEEN_SPREADS, GROWTH_BETWEEN_CURVATURES = 1.25, 1.06
+PROBE, LONGEST_STEP = 0.25, 0.75  # in the log of a spread
 
 
 class _Laplace:
     def __init__(self, density: Density, spreads: Sequence[str]) -> None:
         self._evaluate, self.point = density.logp_and_gradient, density.start.copy()
-        self._is_spread = np.isin(density.owners, spreads)
-        self.free = np.flatnonzero(~self._is_spread)
+        is_spread = np.isin(density.owners, spreads)
+        self._spreads, self.free = np.flatnonzero(is_spread), np.flatnonzero(~is_spread)
+        self.covariance = np.empty(0)
 
-    def climb(self, weights: Array) -> tuple[float, Array]:
-        """Moves to the mode by Newton's method. Returns the log evidence and the precision."""
-        for _ in range(50):
+    def measure_curvature(self, weights: Array) -> None:
+        precision = precision_at(lambda at: self._evaluate(at, weights)[1], self.point, self.free)
+        self.covariance = np.linalg.inv(precision)
+
+    def climb(self, weights: Array) -> float:
+        """Moves to the mode by Newton's method. An old curvature serves while it leads uphill."""
+        for attempt in range(50):
+            if not self.covariance.size or attempt % 5 == 4:
+                self.measure_curvature(weights)
             logp, gradient = self._evaluate(self.point, weights)
-            precision = precision_at(
-                lambda at: self._evaluate(at, weights)[1], self.point, self.free
-            )
             step = np.zeros_like(self.point)
-            step[self.free] = np.linalg.solve(precision, gradient[self.free])
+            step[self.free] = self.covariance @ gradient[self.free]
             gain = gradient @ step / 2
             while not self._evaluate(self.point + step, weights)[0] >= logp - 1e-6:
                 step /= 2
             self.point += step
-            if gain < 0.05:
+            if gain < 0.002:
                 break
-        return logp + gain - np.linalg.slogdet(precision)[1] / 2, precision
+        return float(logp + gain)
+
+    def _log_evidence(self, weights: Array, place: int, spread: float) -> float:
+        self.point[place] = spread
+        logp = self.climb(weights)
+        self.measure_curvature(weights)
+        return float(logp + np.linalg.slogdet(self.covariance)[1] / 2)
 
     def choose_spreads(self, weights: Array) -> None:
-        def lack_of_evidence(spreads: Array) -> float:
-            self.point[self._is_spread] = spreads
-            return -self.climb(weights)[0]
-
-        start = self.point[self._is_spread]
-        simplex = start + 0.3 * np.eye(len(start) + 1, len(start))
-        options = {"initial_simplex": simplex, "xatol": 0.05, "fatol": 0.05}
-        self.point[self._is_spread] = minimize(
-            lack_of_evidence, start, method="Nelder-Mead", options=options
-        ).x
+        """Each in turn goes to the top of a parabola through its evidence."""
+        for place in self._spreads:
+            for _ in range(10):
+                now = self.point[place]
+                low, high, middle = (
+                    self._log_evidence(weights, place, now + offset)
+                    for offset in (-PROBE, PROBE, 0)
+                )
+                bend = max(2 * middle - low - high, 1e-9)
+                step = np.clip(PROBE * (high - low) / (2 * bend), -LONGEST_STEP, LONGEST_STEP)
+                self.point[place] = now + step
+                if abs(step) < PROBE:
+                    break
 
 
 def laplace_refits(
@@ -63,18 +77,20 @@ def laplace_refits(
 ) -> Iterator[Draws]:
     built = model.build(games, mornings[-1])
     density, from_graph = Density(built, games.game_id), None
-    laplace, searched_at, climbed_at = _Laplace(density, model.spreads), 0, -1
+    laplace, searched_at, measured_at = _Laplace(density, model.spreads), 0, 0
     for morning in mornings:
         known = (games.date < morning.date).to_numpy()
         if known.sum() > GROWTH_BETWEEN_SPREADS * searched_at:
             laplace.choose_spreads(known * 1.0)
-            searched_at = known.sum()
-        if known.sum() > climbed_at:
-            covariance, climbed_at = np.linalg.inv(laplace.climb(known * 1.0)[1]), known.sum()
+            searched_at, measured_at = known.sum(), 0
+        laplace.climb(known * 1.0)
+        if known.sum() > GROWTH_BETWEEN_CURVATURES * measured_at:
+            laplace.measure_curvature(known * 1.0)
+            measured_at = known.sum()
         points = np.tile(laplace.point, (size, 1))
         stream = [seed, morning.date.toordinal()]
         points[:, laplace.free] = normal_draws(
-            laplace.point[laplace.free], covariance, size, stream
+            laplace.point[laplace.free], laplace.covariance, size, stream
         )
         draws = Draws(density.expand(points), model.summaries(games[known], morning), morning)
         if from_graph is None:

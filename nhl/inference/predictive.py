@@ -19,15 +19,15 @@ from nhl.models.drawing import draw_scores
 
 LIKELIHOOD_DRAWS, DRAWS_AT_ONCE = 1000, 125
 REPLAYS = 100
-SIDES = ["home", "away"]
 
 
 def _seen(goals: Array, games: pd.DataFrame, leading: tuple[str, ...]) -> xr.Dataset:
     """Goals after sixty minutes, and the winning margin then."""
     goals, dims = goals.clip(max=100).astype(np.int8), (*leading, "game_id")
-    variables = {"goals": ((*dims, "side"), goals), "margin": (dims, np.ptp(goals, axis=-1))}
+    counts = {"home_goals": goals[..., 0], "away_goals": goals[..., 1], "margin": np.ptp(goals, -1)}
     coords = {name: np.arange(size) for name, size in zip(leading, goals.shape, strict=False)}
-    return xr.Dataset(variables, coords | {"game_id": games.game_id.to_numpy(), "side": SIDES})
+    variables = {name: (dims, values) for name, values in counts.items()}
+    return xr.Dataset(variables, coords | {"game_id": games.game_id.to_numpy()})
 
 
 def _prior_draws(

@@ -23,7 +23,7 @@ def checked_rates(
     """The rates as full arrays, refused if compiled code could not trust them."""
     rates = rates_of(model, draws, fixtures, rng)
     try:
-        arrays = rates.arrays((len(draws), len(fixtures)))
+        arrays = rates.arrays((len(draws), len(fixtures)), draws.dtype)
     except ValueError as error:
         raise ForecastError(
             f"The rates of {model.name} are not draws by fixtures: {error}"
@@ -61,4 +61,4 @@ def log_chance_of_results(rates: RateArrays, games: pd.DataFrame) -> Array:
     with np.errstate(divide="ignore"):
         log_chances = scores.log_chance_of_scores(rates, regulation_scores(games))
         log_chances[:, tied] += np.log(ending)
-    return log_chances
+    return np.asarray(log_chances)

@@ -16,7 +16,6 @@ from nhl.games import table
 from nhl.games.table import Morning
 from nhl.games.vetting import vetted
 from nhl.inference import checks, nuts, one_step, predictive
-from nhl.inference.compiling import observed
 from nhl.inference.density import Density
 from nhl.inference.frozen import freeze, freeze_lineups
 from nhl.inference.guard import guarded
@@ -92,8 +91,10 @@ def build(
 def _dataset(built: pm.Model, values: dict[str, Array], **options: Any) -> xr.Dataset:
     """Single precision halves the file, and is far finer than Monte Carlo error."""
     values = {name: v.astype(np.float32) if v.dtype == float else v for name, v in values.items()}
-    dims = {name: list(dims) for name, dims in built.named_vars_to_dims.items()}
-    coords = {name: np.array(labels) for name, labels in built.coords.items() if labels is not None}
+    dims: Any = {name: list(dims) for name, dims in built.named_vars_to_dims.items()}
+    coords: Any = {
+        name: np.array(labels) for name, labels in built.coords.items() if labels is not None
+    }
     dataset: xr.Dataset = az.dict_to_dataset(values, dims=dims, coords=coords, **options)
     return dataset
 
@@ -148,14 +149,6 @@ def complete(idata: xr.DataTree, problem: Problem, seed: int) -> xr.DataTree:
     if is_sound and len(predictive.shared_games(games)):
         chains = idata.posterior.sizes["chain"]
         groups |= predictive.posterior_groups(model, draws, games, chains, seed)
-        if built:
-            seen = {rv.name: observed(built, rv) for rv in built.observed_RVs}
-            own = _dataset(built, seen, sample_dims=[]).drop_vars(
-                ["goals", "margin"], errors="ignore"
-            )
-            groups["observed_data"] = groups["observed_data"].merge(
-                own, join="outer", compat="override"
-            )
         if built and (prior := predictive.prior_groups(model, built, games, draws, seed)):
             groups["prior"] = _dataset(built, {n: v[None] for n, v in prior[0].values.items()})
             groups["prior_predictive"] = prior[1]

@@ -47,6 +47,7 @@ class Draws:
     # The fitted games, where forecasts come from the model's PyMC graph and not from its `rates`.
     graph_games: pd.DataFrame | None = None
     lineups: Lineups | None = None  # where the model has learned from box scores
+    dtype: Any = float  # of the rates that come of them
 
     def __getitem__(self, name: str) -> Array:
         if name not in self.values:
@@ -58,6 +59,13 @@ class Draws:
 
     def take(self, which: Array | slice) -> "Draws":
         return replace(self, values={name: draws[which] for name, draws in self.values.items()})
+
+    def single(self) -> "Draws":
+        """In single precision, which is twice as fast and far finer than a simulation's error."""
+        values = {
+            n: v.astype(np.float32) if v.dtype == float else v for n, v in self.values.items()
+        }
+        return replace(self, values=values, dtype=np.float32)
 
     def knowing(self, lineups: Lineups | None) -> "Draws":
         """With that morning's players, if the model has terms for them."""

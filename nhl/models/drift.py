@@ -59,12 +59,13 @@ class Drift:
 
     def future(self, traits: Array, days: Array, rng: np.random.Generator) -> Array:
         """From today's traits, one path a draw: changes in attack and defence by days by clubs."""
-        now, changes = traits, np.zeros((2, len(traits), len(days), traits.shape[-1]))
+        changes = np.zeros((2, len(traits), len(days), traits.shape[-1]), traits.dtype)
+        now, loadings = traits, self.loadings[:2].astype(traits.dtype)
         for step, gap in enumerate(np.diff(days, prepend=0)):
             if gap:
-                kept, gained = self.over_days(gap)
-                luck = rng.standard_normal((len(now) // 2 + 1, *now.shape[1:]))
+                kept, gained = np.array(self.over_days(gap), traits.dtype)[..., None]
+                luck = rng.standard_normal((len(now) // 2 + 1, *now.shape[1:]), traits.dtype)
                 luck = np.concatenate([luck, -luck])[: len(now)]  # mirrored, to cancel on average
-                now = kept[:, None] * now + np.sqrt(gained)[:, None] * luck
-                changes[:, :, step] = np.moveaxis(self.loadings[:2] @ (now - traits), 1, 0)
+                now = kept * now + np.sqrt(gained) * luck
+                changes[:, :, step] = np.moveaxis(loadings @ (now - traits), 1, 0)
         return changes

@@ -63,7 +63,7 @@ class Dynamic(Model):
     def build(self, games: pd.DataFrame, morning: Morning) -> "pm.Model":
         import pymc as pm
 
-        from nhl.models.league import League
+        from nhl.models import League
 
         with pm.Model(check_bounds=False) as model:
             league = League(games, morning, self.priors)
@@ -220,20 +220,32 @@ class Dynamic(Model):
             league |= dict(zip(LATE_GAME, draws["late_game_by_season"][..., place].T, strict=True))
         return {name: values[:, None] for name, values in league.items()}
 
+    def _terms(self, draws: Draws, fixtures: Fixtures) -> tuple[list[str], Array]:
+        """The league's effects, and what a unit of each adds to either log rate in each fixture.
+
+        The formulas are linear, so passing unit vectors through them gives that.
+        """
+        if "terms" not in fixtures.worked_out:
+            has_lineups = "skaters" in draws.values and effects.has_lineups(fixtures.games)
+            names = effects.RATE_EFFECTS + effects.LINEUP_EFFECTS * has_lineups
+            units = dict(zip(names, np.eye(len(names))[..., None], strict=True))
+            home, away = (
+                effects.from_lineup(units, fixtures, side) if has_lineups else (0, 0)
+                for side in ("home", "away")
+            )
+            terms = np.array(effects.log_rates(home, away, units, fixtures), draws.dtype)
+            fixtures.worked_out["terms"] = names, terms
+        found: tuple[list[str], Array] = fixtures.worked_out["terms"]
+        return found
+
     def rates(self, draws: Draws, fixtures: Fixtures, rng: np.random.Generator) -> Rates:
         season = int(fixtures.season.min(initial=draws.morning.season))
         clubs, league = self.strengths(draws, fixtures, rng), self._league(draws, season)
-        home, away = ([clubs[f"{s}_attack"], clubs[f"{s}_defence"]] for s in ("home", "away"))
-        if "skaters" in league and effects.has_lineups(fixtures.games):
-            for side, own in ("home", home), ("away", away):
-                for strength, more in zip(
-                    own, effects.from_lineup(league, fixtures, side), strict=True
-                ):
-                    strength += more
-        log_home, log_away = effects.log_rates(home, away, league, fixtures)
-        if self.covariates:
-            home_extra, away_extra = self.covariate_draws(draws, fixtures)
-            log_home, log_away = log_home + home_extra, log_away + away_extra
+        names, terms = self._terms(draws, fixtures)
+        log_home, log_away = np.hstack([league[name] for name in names]) @ terms
+        home_extra, away_extra = self.covariate_draws(draws, fixtures)
+        log_home += clubs["home_attack"] - clubs["away_defence"] + home_extra
+        log_away += clubs["away_attack"] - clubs["home_defence"] + away_extra
         three_on_three, gap = rules_of(season).three_on_three, log_home - log_away
         return Rates(
             home=np.exp(log_home),

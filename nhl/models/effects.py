@@ -41,6 +41,7 @@ LEAGUE = {
     "empty_net_3": (-1.8, 0.6, 0.25),
     "second_empty_net": (-2.8, 0.4, 0.1),
 }
+RATE_EFFECTS = ["intercept", "home_ice", "fatigue", "rust", "playoff_scoring"]
 LINEUP_EFFECTS = ["skaters", "pace", "goalie"]
 SHOT_EFFECTS = ["shots_home", "shots_fatigue", "shots_lead", "shots_leading"]
 

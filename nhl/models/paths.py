@@ -89,4 +89,4 @@ def lineups_by_day(games: pd.DataFrame, morning: Morning, basis: PathBasis) -> A
     days, clubs = range(len(basis.days)), range(len(teams_of(morning.season)))
     means = sides.groupby([club_idx, basis.day_idx.repeat(2)]).mean()
     means = means.reindex(pd.MultiIndex.from_product([clubs, days])).groupby(level=0).ffill()
-    return means.fillna(0).to_numpy().reshape(len(clubs), len(days), -1).T
+    return np.asarray(means.fillna(0)).reshape(len(clubs), len(days), -1).T

@@ -16,7 +16,7 @@ import numpy as np
 
 from nhl.compiled import Array, compiled
 
-HIGHEST_RATE = 100
+HIGHEST_RATE = 60
 LEADS = 6  # leads of 0 to 4 goals, and of 5 or more
 ROUTED = 41  # goals from 0 to 40
 _LOG_FACTORIALS = np.log(np.arange(ROUTED).clip(1)).cumsum()
@@ -75,15 +75,15 @@ class Rates:
         goals = np.arange(grid.shape[-1])
         return cls(grid.sum(axis=-1) @ goals, grid.sum(axis=-2) @ goals, grid=grid, **others)
 
-    def arrays(self, shape: tuple[int, ...]) -> "RateArrays":
+    def arrays(self, shape: tuple[int, ...], dtype: Any = float) -> "RateArrays":
         each = self.home, self.away, self.overtime_goal, self.home_overtime, self.home_shootout
         late = np.broadcast_to(self.late, (shape[0], math.prod(LATE_SHAPE)))
         full = [v if np.shape(v) == shape else np.broadcast_to(v, shape) for v in each]
-        full.append(late.reshape(-1, *LATE_SHAPE))
         grid = np.zeros((0, 0)) if self.grid is None else self.grid
         grid = np.broadcast_to(grid, (*shape, grid.shape[-1], grid.shape[-1]))
         return RateArrays(
-            *(np.require(values, float, ["C", "W"]) for values in full),  # type: ignore[call-arg]
+            *(np.require(values, dtype, ["C", "W"]) for values in full),  # type: ignore[call-arg]
+            np.require(late.reshape(-1, *LATE_SHAPE), float, ["C", "W"]),
             np.require(grid, np.float32, ["C", "W"]),
         )
 
@@ -178,7 +178,7 @@ def log_chance_of_scores(rates: RateArrays, goals: Array) -> Array:
         at, fixture = goals[:, 0] * ROUTED + goals[:, 1], np.arange(len(goals))
         home, away = ((goals[:, n] - ROUTES[2 + n][:, at]).clip(max=size - 1) for n in (0, 1))
         before = np.moveaxis(rates.grid[:, fixture, home, away], 1, 0)
-        return np.log((before * late * (count > 0)[:, None]).sum(axis=0))
+        return np.asarray(np.log((before * late * (count > 0)[:, None]).sum(axis=0)))
     log_rates = np.log(rates.home), np.log(rates.away)
     factor, terms = poisson_routes(goals.T, log_rates, late * count[:, None])
     return np.asarray(factor + np.log(sum(terms)) - _LOG_FACTORIALS[goals].sum(axis=1))
@@ -193,7 +193,7 @@ def goal_limit(home: Array, away: Array) -> int:
 def outcome_chances(rates: RateArrays, sudden_death: Array) -> Array:
     """Draws by six outcomes by fixtures, exactly. `sudden_death` fixtures have no shootout."""
     home, away, late = rates.home, rates.away, rates.late
-    chances, work = np.empty((len(home), 6, home.shape[1])), np.empty((6, home.shape[1]))
+    chances, work = (np.empty((*rows, 6, home.shape[1]), home.dtype) for rows in ([len(home)], []))
     if size := rates.grid.shape[-1]:
         lead = np.subtract(*np.indices((size, size))).ravel()
         events = np.array([lead > 0, lead < 0, lead == 1, lead == -1], np.float32)
@@ -201,59 +201,54 @@ def outcome_chances(rates: RateArrays, sudden_death: Array) -> Array:
         chances[:, [0, 5]] = sums[:, :2] - late[:, 1, 1, :1, None] * sums[:, 2:]
     else:
         chances[:, 0], chances[:, 5] = np.exp(-home), np.exp(-away)
-    for draw, six in enumerate(chances):
-        if not size:
-            limit = goal_limit(home[draw], away[draw])
-            _regulation(home[draw], away[draw], late[draw], limit, work, six)
-        ties = rates.overtime_goal[draw], rates.home_overtime[draw], rates.home_shootout[draw]
-        _after_regulation(*ties, sudden_death, six)
+        _regulation(home, away, late, goal_limit(home, away), work, chances)
+    ties = rates.overtime_goal, rates.home_overtime, rates.home_shootout
+    _after_regulation(*ties, sudden_death, chances)
     return chances
 
 
 @compiled
-def _regulation(home: Array, away: Array, late: Array, limit: int, work: Array, six: Array) -> None:
+def _regulation(
+    homes: Array, aways: Array, late: Array, limit: int, work: Array, chances: Array
+) -> None:
     """Turns each club's chance of no goal, in the first and last row, into that of winning."""
-    at_home, at_away, below, ahead, level, one_up = (
-        work[0],
-        work[1],
-        work[2],
-        work[3],
-        work[4],
-        work[5],
-    )
-    for game in range(len(home)):
-        at_home[game], at_away[game] = six[0, game], six[5, game]
-        below[game] = ahead[game] = level[game] = one_up[game] = 0.0
-    one_down = six[1]
-    one_down[:] = 0.0
-    for goals in range(1, limit):
-        share = 1.0 / goals
+    at_home, at_away, below = work[0], work[1], work[2]
+    ahead, level, one_up = work[3], work[4], work[5]
+    for draw in range(len(chances)):
+        home, away, six, one_down = homes[draw], aways[draw], chances[draw], chances[draw, 1]
         for game in range(len(home)):
-            was_home, was_away = at_home[game], at_away[game]
-            now_home, now_away = was_home * home[game] * share, was_away * away[game] * share
-            level[game] += was_home * was_away
-            one_up[game] += now_home * was_away
-            one_down[game] += was_home * now_away
-            below[game] += was_away
-            ahead[game] += now_home * below[game]
-            at_home[game], at_away[game] = now_home, now_away
-    equaliser = late[1, 1, 0]
-    for game in range(len(home)):
-        six[0, game] = ahead[game] - equaliser * one_up[game]
-        six[5, game] = max(1 - ahead[game] - level[game] - equaliser * one_down[game], 0.0)
+            at_home[game], at_away[game] = six[0, game], six[5, game]
+            below[game] = ahead[game] = level[game] = one_up[game] = one_down[game] = 0
+        for goals in range(1, limit):
+            share = home.dtype.type(1 / goals)
+            for game in range(len(home)):
+                was_home, was_away = at_home[game], at_away[game]
+                now_home, now_away = was_home * home[game] * share, was_away * away[game] * share
+                level[game] += was_home * was_away
+                one_up[game] += now_home * was_away
+                one_down[game] += was_home * now_away
+                below[game] += was_away
+                ahead[game] += now_home * below[game]
+                at_home[game], at_away[game] = now_home, now_away
+        equaliser = late[draw, 1, 1, 0]
+        for game in range(len(home)):
+            six[0, game] = ahead[game] - equaliser * one_up[game]
+            six[5, game] = max(1 - ahead[game] - level[game] - equaliser * one_down[game], 0.0)
 
 
 @compiled
 def _after_regulation(
-    goal: Array, home_overtime: Array, home_shootout: Array, sudden_death: Array, six: Array
+    goal: Array, home_overtime: Array, home_shootout: Array, sudden_death: Array, chances: Array
 ) -> None:
-    for game in range(len(goal)):
-        tied = max(1 - six[0, game] - six[5, game], 0.0)
-        overtime = tied if sudden_death[game] else tied * goal[game]
-        six[1, game] = overtime * home_overtime[game]
-        six[2, game] = (tied - overtime) * home_shootout[game]
-        six[3, game] = tied - overtime - six[2, game]
-        six[4, game] = overtime - six[1, game]
+    for draw in range(len(chances)):
+        six = chances[draw]
+        for game in range(len(sudden_death)):
+            tied = max(1 - six[0, game] - six[5, game], 0.0)
+            overtime = tied if sudden_death[game] else tied * goal[draw, game]
+            to_home = overtime * home_overtime[draw, game]
+            in_shootout = (tied - overtime) * home_shootout[draw, game]
+            six[1, game], six[4, game] = to_home, overtime - to_home
+            six[2, game], six[3, game] = in_shootout, tied - overtime - in_shootout
 
 
 def poisson_chances(means: Array, limit: int) -> Array:

@@ -159,7 +159,7 @@ class Run:
     @cached_property
     def _ingested(self) -> pd.DataFrame:
         if path := self._newest("games.csv", self._stored):
-            return vetted(pd.read_csv(path, float_precision="round_trip"))
+            return vetted(pd.read_csv(path, engine="pyarrow"))
         return self._loaded.games[[*table.COLUMNS, "as_of"]]
 
     @property

@@ -245,7 +245,8 @@ def follow(
         real[today] = np.where(has_rows, league.at_puck_drop(rows, count), expected[today])
         league.learn(rows, club[today], lost[today], playoff[today])
     columns = pd.DataFrame(
-        np.hstack([real.reshape(-1, len(COLUMNS)), expected.reshape(-1, len(COLUMNS))]),
+        # Players yet to be seen change the order of sums, and so would change the last digits.
+        np.hstack([sides.reshape(-1, len(COLUMNS)) for sides in (real, expected)]).round(6),
         pd.Index(games.game_id),
         COLUMNS + EXPECTED,
     )

@@ -44,7 +44,7 @@ def which_fit(idata: Any, by_hand: bool) -> str:
     text += " It knows who has been playing." * ("roster" in idata)
     if failures := checks.problems(idata["checks"]):
         return f"{text} **It failed its checks, and gives no odds**: {failures}."
-    return text + " **It has few draws, so its odds are rough.**" * idata.attrs.get("rough", 0)
+    return text + " **It has few draws, so its odds are rough.**" * bool(idata.attrs.get("rough"))
 
 
 def ordinal(number: int) -> str:

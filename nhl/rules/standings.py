@@ -108,6 +108,8 @@ def _with_endings(games: pd.DataFrame, left: pd.Index, endings: tuple[int, ...])
 
 def _fitting_endings(games: pd.DataFrame) -> list[tuple[int, ...]]:
     """Once the playoffs have begun: the ways to end the missing games that lead to those series."""
+    if not games.postponed.any():
+        return []
     left, season = games_left(games), games_table.morning_of(games).season
     opening = games[(games.season == season) & (games_table.playoff_round(games) == 1)]
     if opening.empty or not 0 < len(left) <= MOST_MISSING or not left.postponed.all():
