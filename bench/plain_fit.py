@@ -1,5 +1,7 @@
 """Baseline: `pairwise` on the 2018 data, written and sampled the plain way.
 
+    plain_fit.py pymc|nutpie [betas]    with `betas`, also Robinson's Beta for each pair of clubs
+
 Prints the seconds that fitting took, compile included, and the worst effective size.
 """
 
@@ -33,6 +35,12 @@ with pm.Model():
         observed=goals[:, 0],
     )
     pm.Poisson("away", pm.math.exp(intercept + attack[away] - defence[home]), observed=goals[:, 1])
+    if "betas" in sys.argv:
+        first, second = np.sort([home, away], axis=0)
+        pairs, pair = np.unique(first * len(teams) + second, return_inverse=True)
+        first_won = (games.home_goals > games.away_goals).to_numpy() == (home == first)
+        chance = pm.Beta("pair_chance", 1, 1, shape=len(pairs))
+        pm.Bernoulli("first_won", chance[pair], observed=first_won)
     idata = pm.sample(
         2000, chains=2, cores=2, nuts_sampler=sys.argv[1], random_seed=1, progressbar=False
     )

@@ -1,6 +1,7 @@
 """Stopwatches, which print a line as each measurement ends."""
 
 import os
+import statistics
 import subprocess
 import tempfile
 import time
@@ -9,9 +10,30 @@ from typing import Any
 
 import psutil
 
+TURNS = int(os.environ.get("BENCH_TURNS", "3"))
+
 
 def report(label: str, figure: str) -> None:
-    print(f"  {label:<66}{figure}", flush=True)
+    print(f"  {label:<76}{figure}", flush=True)
+
+
+def seconds_of(work: Callable[..., Any], *given: Any, **options: Any) -> float:
+    started = time.perf_counter()
+    work(*given, **options)
+    return time.perf_counter() - started
+
+
+def ratio(
+    label: str, first: Callable[[], float], second: Callable[[], float], turns: int = TURNS
+) -> None:
+    """Each gives its seconds. They take turns, since a shared machine's speed drifts."""
+    pairs = [(first(), second()) for _ in range(turns)]
+    ratios, (over, under) = (
+        [a / b for a, b in pairs],
+        map(statistics.median, zip(*pairs, strict=True)),
+    )
+    spread = f"{min(ratios):.2f}-{max(ratios):.2f} in {turns} turns"
+    report(f"* {label}", f"{statistics.median(ratios):.2f} ({spread}): {over:.1f} s, {under:.1f} s")
 
 
 def call(label: str, work: Callable[[], Any]) -> tuple[Any, float]:

@@ -2,6 +2,7 @@
 
 python scripts/tune.py settings GAMES_WITH_SHOTS.csv
 python scripts/tune.py inputs GAMES_WITH_SHOTS.csv
+python scripts/tune.py players GAMES_WITH_SHOTS.csv BOX_SCORES
 """
 
 import sys
@@ -12,11 +13,14 @@ import pandas as pd
 from threadpoolctl import threadpool_limits
 
 from nhl.games import table
+from nhl.inference.filter import filtered
 from nhl.models import Dynamic, Fixtures, scores
 from nhl.models.effects import LEAGUE
 from nhl.models.fixtures import prepare
 from nhl.models.scores import LATE_GAME
-from nhl.scoring.replays import replay_season
+from nhl.players.settings import AVERAGES, SETTINGS
+from nhl.scoring.replay import AT_PUCK_DROP, replay_season
+from nhl.sources.box_scores import load_players
 from nhl.sources.load import stored_games
 
 SCORED = range(2010, 2022)
@@ -38,11 +42,11 @@ def losses(games: pd.DataFrame, settings: Settings) -> np.ndarray:
     days = list(
         prepared[prepared.season.isin(SCORED) & (prepared.playoff == 0)].groupby(["season", "date"])
     )
-    refits = model.refit(prepared, [table.Morning(*key) for key, _ in days], 20, 0)
+    refits = filtered(model, prepared, [table.Morning(*key) for key, _ in days], 20, 0)
     winner, score = [], []
     with threadpool_limits(1):
         for (_, day), draws in zip(days, refits, strict=True):
-            rates = model.rates(draws, Fixtures.of(day), np.random.default_rng(0))
+            rates = model.rates(draws, Fixtures(day), np.random.default_rng(0))
             arrays = rates.arrays(rates.home.shape)
             home_win = (
                 scores.outcome_chances(arrays, np.zeros(len(day), bool))[:, :3].sum(1).mean(0)
@@ -93,13 +97,12 @@ def winner_losses(games: pd.DataFrame, settings: Settings) -> pd.Series:
     return -np.log(home_win.where(played.home_goals > played.away_goals, 1 - home_win))
 
 
-def inputs(games: pd.DataFrame, pool: ProcessPoolExecutor) -> None:
-    def fixed_at(value: float, *effects: str) -> Settings:
-        parts = {"mean": value, "sd": 1e-6, "step": 0.0}
-        return {
-            f"{effect}_{part}": setting for effect in effects for part, setting in parts.items()
-        }
+def fixed_at(value: float, *effects: str) -> Settings:
+    parts = {"mean": value, "sd": 1e-6, "step": 0.0}
+    return {f"{effect}_{part}": setting for effect in effects for part, setting in parts.items()}
 
+
+def inputs(games: pd.DataFrame, pool: ProcessPoolExecutor) -> None:
     lead = [effect for effect in LEAGUE if effect.startswith("shots_lead")]
     drift = [name for name in TUNED if name.endswith("daily_sd")]
     taken_away = {
@@ -123,7 +126,34 @@ def inputs(games: pd.DataFrame, pool: ProcessPoolExecutor) -> None:
         print(f"without {name}: {(loss - full).mean():+.5f} +- {(loss - full).sem():.5f}")
 
 
+def lineup_losses(games: pd.DataFrame, without_it: str | Settings) -> pd.DataFrame:
+    """That morning and at puck drop, with some priors changed or a part of the ratings left out."""
+    usual, box_scores = (dict(AVERAGES), dict(SETTINGS)), load_players(games, sys.argv[3])
+    if isinstance(without_it, str) and without_it in AVERAGES:
+        AVERAGES[without_it] = AVERAGES[without_it]._replace(worth=0.0)
+    elif isinstance(without_it, str):
+        SETTINGS[without_it] = 0.0
+    model = Dynamic(**{} if isinstance(without_it, str) else without_it)
+    replays = [replay_season(model, games, season, players=box_scores) for season in SCORED]
+    AVERAGES.update(usual[0])
+    SETTINGS.update(usual[1])
+    chances = pd.concat(replays)[["home_win", AT_PUCK_DROP]]
+    played = games.set_index("game_id").loc[chances.index]
+    return -np.log(chances.where(played.home_goals > played.away_goals, 1 - chances, axis=0))
+
+
+def players(games: pd.DataFrame, pool: ProcessPoolExecutor) -> None:
+    taken_away = {"nothing": {}, "skaters": fixed_at(0, "skaters", "shots_skaters", "pace")}
+    taken_away |= {"goalies": fixed_at(0, "goalie"), "a goalie's share of starts": "trust"}
+    taken_away |= {name: name for name in ("minutes", "star", "points", "plus_minus", "youth")}
+    full, *others = pool.map(lineup_losses, [games] * len(taken_away), taken_away.values())
+    print(f"whole model: {full.mean().round(5).tolist()}")
+    for name, loss in zip(list(taken_away)[1:], others, strict=True):
+        gaps = (f"{gap.mean():+.5f} +- {gap.sem():.5f}" for _, gap in (loss - full).items())
+        print(f"without {name}:", *gaps)
+
+
 if __name__ == "__main__":
     with ProcessPoolExecutor() as workers:
         history = stored_games(range(2008, SCORED[-1] + 1), sys.argv[2])
-        {"settings": tune, "inputs": inputs}[sys.argv[1]](history, workers)
+        {"settings": tune, "inputs": inputs, "players": players}[sys.argv[1]](history, workers)

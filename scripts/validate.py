@@ -2,6 +2,7 @@
 
 python scripts/validate.py fits
 python scripts/validate.py refits [GAMES_WITH_SHOTS.csv]
+python scripts/validate.py adopted
 python scripts/validate.py proofs
 python scripts/validate.py fivethirtyeight THEIR_FORECASTS_OF_2022.csv
 """
@@ -10,9 +11,10 @@ import sys
 
 import numpy as np
 import pandas as pd
+import pymc as pm
 
 import nhl
-from nhl.forecast.odds import outcome_odds, remaining_games
+from nhl.forecast.odds import chances, remaining_games
 from nhl.forecast.seasons import play_out
 from nhl.forecast.simulation import CHANCES
 from nhl.games import clubs, table
@@ -58,7 +60,7 @@ def refits(results: str | None = None) -> None:
         fast = next(posteriors(model, games, season, [full.morning.date], SEASON_DRAWS, 1))
         left = remaining_games(games, full).head(100)
         wins = np.abs(
-            (outcome_odds(model, full, left) - outcome_odds(model, fast, left))[:, :3].sum(axis=1)
+            (chances(model, full, left, 1)[0] - chances(model, fast, left, 1)[0])[:, :3].sum(axis=1)
         )
         gaps = (
             (nhl.simulate(games, idata).odds - play_out(games, model, fast, SEASON_SIMS, 1).odds)
@@ -70,6 +72,17 @@ def refits(results: str | None = None) -> None:
             f" points {gaps.points:.2f}, chances {gaps[CHANCES].max():.3f}",
             flush=True,
         )
+
+
+def adopted() -> None:
+    """Do the draws of PyMC's own sampler give our Cup odds?"""
+    games = nhl.load_games(2023)
+    for model in "dynamic", "pairwise", "shootout":
+        with nhl.build(games, model):
+            draws = pm.sample(2000, tune=500, chains=2, random_seed=1, progressbar=False)
+        fits = nhl.adopt(draws, games, model), nhl.fit(games, model)
+        theirs, ours = (nhl.simulate(games, fit, 200_000).odds.cup for fit in fits)
+        print(f"{model}: the largest gap is {(theirs - ours).abs().max():.4f}", flush=True)
 
 
 def proofs() -> None:
@@ -91,16 +104,16 @@ def fivethirtyeight(path: str) -> None:
     theirs = pd.read_csv(path, parse_dates=["forecast_date"]).query("forecast_date <= '2022-04-29'")
     ours = nhl.timeline(nhl.load_games(2022, "2022-04-30")).set_index(["date", "team"]).playoffs
     mornings = (theirs.forecast_date + table.DAY).clip(lower=ours.index[0][0])
-    teams = [clubs.find(name, clubs.alignment(2022).index) for name in theirs.team]
-    chances = {
+    teams = [clubs.find(name, 2022) for name in theirs.team]
+    forecasts = {
         "ours": ours[list(zip(mornings, teams, strict=True))].to_numpy(),
         "theirs": theirs.make_playoffs,
     }
-    for name, chance in chances.items():
+    for name, chance in forecasts.items():
         brier = ((chance - theirs.make_playoffs_outcome) ** 2).mean()
         print(f"{name}: {brier:.4f} over {theirs.forecast_date.nunique()} days")
 
 
 if __name__ == "__main__":
-    chosen = {check.__name__: check for check in (fits, refits, proofs, fivethirtyeight)}
+    chosen = {check.__name__: check for check in (fits, refits, adopted, proofs, fivethirtyeight)}
     chosen[sys.argv[1]](*sys.argv[2:])

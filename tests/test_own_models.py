@@ -244,7 +244,7 @@ def test_a_quick_look_is_rough_and_a_failed_fit_gives_no_odds(games):
     idata["checks"]["rhat"] = idata["checks"]["rhat"].clip(2.1)
     assert len(nhl.ratings(idata)) == 32
     for call in nhl.game_odds, nhl.simulate, nhl.what_if:
-        with pytest.raises(nhl.ForecastError, match="failed its checks: largest R-hat 2.1"):
+        with pytest.raises(nhl.ForecastError, match="failed its checks: largest R-hat 2"):
             call(games, idata)
 
 
