@@ -56,7 +56,7 @@ FLAGS := $(filter-out --% -I% -O%,$(MAKEFLAGS))
 -include local.mk
 ifeq (,$(PYTHON)$(filter help,$(GOALS)))
 PYTHON := $(shell python3 scripts/environment.py $(if $(filter lab,$(GOALS)),lab) \
-	$(if $(filter test lint,$(GOALS)),dev))
+	$(if $(filter test lint bench,$(GOALS)),dev))
 $(if $(PYTHON),,$(error No Python to run with))
 endif
 PY = $(call quote,$(PYTHON))

@@ -163,7 +163,7 @@ def _spells(shift: Mapping[str, Shift], morning: Morning) -> dict[pd.Timestamp, 
         goals, *until = given if isinstance(given, tuple | list) and len(given) == 2 else [given]
         if not (isinstance(goals, Real) and abs(goals) <= LARGEST_SHIFT):
             raise ForecastError(
-                f"A shift is in goals a game, up to {LARGEST_SHIFT:g} either way, not {quoted(goals)}."
+                f"A shift is up to {LARGEST_SHIFT:g} goals a game either way, not {quoted(goals)}."
             )
         last_day = calendar.parse_day(until[0], "A shift's last day") if until else pd.Timestamp.max
         if last_day < morning.date:

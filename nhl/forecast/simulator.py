@@ -181,7 +181,7 @@ def _fill_ladder(odds: Odds, work: Scratch, fixture: int, side: int) -> None:
 def _draw_wanted_goals(
     league: League, plan: Plan, odds: Odds, table: Table, work: Scratch, stream: int
 ) -> bool:
-    """Gives margins, or scores, to the games of clubs whose tie needs them. False if there are none.
+    """Draws margins or scores for the games of clubs whose tie needs them. False if none does.
 
     A game's score depends only on the season's stream, so both its clubs get the same one.
     """

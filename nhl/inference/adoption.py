@@ -108,8 +108,8 @@ def adopt(
 ) -> xr.DataTree:
     """Draws from `pm.sample`, or any other sampler, as a fit that every call takes.
 
-    Name the model, priors, covariates and players as for `build`. With no `model`, goals are Poisson in
-    `intercept`, `home_ice`, and `attack` and `defence` by `team`.
+    Name the model and the rest as for `build`. With no `model`, goals are Poisson in `intercept`,
+    `home_ice`, and `attack` and `defence` by `team`.
     """
     if not (isinstance(idata, xr.DataTree) and "posterior" in idata):
         raise ForecastError("Expected draws with a `posterior` group, as pm.sample returns them.")

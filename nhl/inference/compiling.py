@@ -95,11 +95,13 @@ def with_gradient(inputs: list[Any], output: Any) -> Callable[..., Any]:
     stored: list[Any] = [v for v in ancestors([output]) if isinstance(v, SharedVariable)]
     slots = {variable: variable.type() for variable in stored}
     output, given = graph_replace(output, slots, strict=False), [*inputs, *slots.values()]
-    for its_inputs, its_output, functions in _compiled:
+
+    def is_same(its_inputs: list[Any], its_output: Any) -> bool:
         same_kinds = [v.type for v in its_inputs] == [v.type for v in given]
-        if same_kinds and equal_computations([its_output], [output], its_inputs, given):
-            break
-    else:
+        return same_kinds and equal_computations([its_output], [output], its_inputs, given)
+
+    functions = next((made for *graph, made in _compiled if is_same(*graph)), None)
+    if functions is None:
         functions = _compile(inputs, list(slots.values()), output)
         _compiled[:] = [(given, output, functions), *_compiled[: FUNCTIONS_KEPT - 1]]
     prepare, function = functions

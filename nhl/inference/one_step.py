@@ -32,7 +32,7 @@ def nearest_gaussian(density: Density) -> tuple[Array, Array] | None:
         logp, gradient = density.logp_and_gradient(start + scale * step)
         return -logp, -gradient * scale
 
-    # The search needs each variable on its own scale, which is read from the curvature at the start.
+    # The search needs each variable on its own scale, read from the curvature at the start.
     start, identity = density.start, np.eye(len(density.start))
     _, firsts, owner = np.unique(density.owners, return_index=True, return_inverse=True)
     bends = np.abs(precision_at(slope, start, firsts).diagonal())[owner]

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 INTERVAL = 0.9
 GRAPH_DRAWS = 1280  # forecasts from a graph are slow, so they use no more than these
-NEEDS_BOX_SCORES = "That needs the dynamic model fitted with box scores: run make lineups online, or give players=."
+NEEDS_BOX_SCORES = "That needs `dynamic` with box scores: make lineups online, or give players=."
 RENAMED = {"club_z": "path_weights"}  # in posteriors that 0.2.0 stored
 
 

@@ -50,7 +50,7 @@ class Lineups:
 
 
 def _sides(fixtures: pd.DataFrame) -> tuple[Sides, Array, Array]:
-    """The distinct sides of prepared fixtures, their dates, and which each home and away side is."""
+    """The distinct sides of prepared fixtures, their dates, and which each game has."""
 
     def each_side(values: Any) -> Array:
         return np.repeat(np.asarray(values), 2)

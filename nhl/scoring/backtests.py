@@ -201,8 +201,8 @@ def season_forecasts(
 ) -> pd.DataFrame:
     """Each club's projection from preseason and from 1 January, beside how it finished.
 
-    They are of the first of the `models` that can simulate a season. 2020 is left out, since its season was never finished. A season that began in January has only
-    the first of the two.
+    They are of the first of the `models` that can simulate a season. 2020 is left out, since it was
+    never finished. A season that began in January has only the first of the two.
     """
     years, found = parse_seasons(seasons), []
     if not (chosen := next(filter(None, parse_models(models).values()), None)):

@@ -10,7 +10,6 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 import pandas as pd
-from bs4 import UnicodeDammit
 
 from nhl.errors import ForecastError
 
@@ -92,6 +91,8 @@ def readings(path: Path) -> Iterator[Rows]:
     if content.startswith(b"PK"):
         yield from map(_numbered, _sheets(content))
         return
+    from bs4 import UnicodeDammit  # slow to import, and most runs read no file
+
     decoded = UnicodeDammit(content, user_encodings=ENCODINGS)
     if re.match(r"\s*<", decoded.unicode_markup or ""):
         yield from map(_numbered, _html_tables(decoded.unicode_markup or ""))
