@@ -148,12 +148,3 @@ def test_a_fit_that_fails_its_checks_gives_no_odds(project, first_run):
     assert "fit" in run.steps and "no odds" in run.printed.lower()
     assert not [*(project / f"data/{RUN}-short").glob("*odds.csv")]
     assert project.contents(RUN, "2013/latest") == before
-
-
-@pytest.mark.xdist_group("own_model")
-def test_a_model_of_ones_own_runs_through_simulator_and_backtest(project):
-    command = "papermill notebooks/10_your_own_model.ipynb own.ipynb -p sims 2000"
-    subprocess.run([sys.executable, "-m", *command.split()], check=True, **project.shell)
-    cells = nbformat.read(project / "own.ipynb", as_version=4).cells
-    scores = [output for cell in cells for output in cell.get("outputs", [])][-1].data["text/plain"]
-    assert 0.64 < float(re.search(r"rinks +1,312 +([\d.]+)", scores)[1]) < 0.685

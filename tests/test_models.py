@@ -63,7 +63,7 @@ def test_shootout_meets_an_independent_fit(fitted):
     assert odds.to_numpy() == pytest.approx(np.array(expected), abs=0.015)
 
 
-@pytest.mark.filterwarnings("ignore:Estimated shape parameter")  # few draws, to be quick
+@pytest.mark.filterwarnings("ignore:The following trace variables")
 @pytest.mark.parametrize("run", RUNS)
 def test_every_fit_is_healthy_and_works_with_arviz_and_pymc(fitted, run, tmp_path):
     games, idata = fitted(*run)
@@ -90,6 +90,7 @@ def test_every_fit_is_healthy_and_works_with_arviz_and_pymc(fitted, run, tmp_pat
     )
 
 
+@pytest.mark.filterwarnings("ignore:Estimated shape parameter")  # few draws, to be quick
 def test_arviz_compares_our_models_on_the_same_results(fitted):
     games, dynamic = fitted(*RUNS[2])
     fits = {name: nhl.fit(games, name, draws=300) for name in ("pairwise", "shootout")}
@@ -131,7 +132,7 @@ def test_one_step_a_draw_finds_the_posterior_that_plain_nuts_does(fitted):
     plain = type("Plain", (Dynamic,), {"nearly_gaussian": False})
     ours, theirs = unpack(idata)[1], unpack(nhl.fit(games, plain, draws=1000, retry=False))[1]
     assert idata.sample_stats["n_steps"].max() == 1
-    for name in "attack", "defence", *effects.LEAGUE:
+    for name in "attack", "defence", *(name for name in effects.LEAGUE if name in ours.values):
         spread = theirs[name].std(axis=0)
         assert np.abs((ours[name].mean(axis=0) - theirs[name].mean(axis=0)) / spread).max() < 0.15
         assert ours[name].std(axis=0) == pytest.approx(spread, rel=0.12)
@@ -254,7 +255,10 @@ def made_up_league():
                 away_shots=np.round(30 * np.exp(-ratio / 2)),
             )
         )
-    return pd.concat(parts), {"attack": strengths[0], "defence": strengths[1]} | league
+    fitted = {
+        n: v for n, v in league.items() if n not in [*effects.LINEUP_EFFECTS, "shots_skaters"]
+    }
+    return pd.concat(parts), {"attack": strengths[0], "defence": strengths[1]} | fitted
 
 
 def test_the_dynamic_model_recovers_a_made_up_league(made_up_league):
@@ -378,3 +382,17 @@ def test_a_long_memory_needs_its_seasons():
 
 def test_a_model_cannot_pass_for_a_baseline():
     assert type("Elo", (nhl.Model,), {}).name == "my_elo"
+
+
+def test_a_posterior_in_the_form_that_the_last_release_stored_gives_the_same_odds(fitted):
+    games, idata = fitted(*RUNS[2])
+    kept = ["club_z", "traits", "attack", "defence"]
+    posterior = idata["posterior"].to_dataset().rename(path_weights="club_z")
+    posterior = posterior[kept + [name for name in effects.LEAGUE if name in posterior]]
+    summaries = idata["summaries"].to_dataset().drop_vars("seasons")
+    old = xr.DataTree.from_dict({"posterior": posterior, "summaries": summaries})
+    old.attrs = {name: idata.attrs[name] for name in ("model", "season", "as_of")} | {
+        "priors": "{}"
+    }
+    pd.testing.assert_frame_equal(nhl.game_odds(games, old), nhl.game_odds(games, idata))
+    pd.testing.assert_frame_equal(nhl.rating_history(old), nhl.rating_history(idata))

@@ -12,7 +12,14 @@ from tests.conftest import ROOT
 from tests.made_up import toy_fit
 
 NOTEBOOKS = {path.stem: path for path in sorted((ROOT / "notebooks").glob("*.ipynb"))}
-DOCUMENTED = {"nhl", "nhl.models", "nhl.plots", "nhl.plots.tables", "nhl.plots.story"}
+DOCUMENTED = {
+    "nhl",
+    "nhl.models",
+    "nhl.models.league",
+    "nhl.plots",
+    "nhl.plots.tables",
+    "nhl.plots.story",
+}
 
 
 def cells(name, kind):

@@ -317,3 +317,10 @@ def test_pymc_draws_from_the_built_model(games):
     with nhl.build(few), pytensor.config.change_flags(cxx=""):
         drawn = pm.sample_prior_predictive(20, compile_kwargs={"mode": INTERPRETED}, random_seed=1)
     assert float(drawn.prior_predictive["score"].mean()) == pytest.approx(2.9, abs=0.3)
+
+
+def test_a_model_with_no_fast_refit_is_backtested_from_its_graph():
+    games = nhl.load_games(2023, "2022-11-10")
+    rows = nhl.backtest(2023, Saturdays, games=games)
+    fitted = rows.dropna(subset="over_5_5")  # the constant stands in for the first games
+    assert 0 < len(rows) - len(fitted) < 50 and fitted.home_win.std() > 0.01

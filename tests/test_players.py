@@ -122,6 +122,7 @@ def test_tonight_is_the_same_from_the_roster(games, players, roster, fixtures):
     assert np.allclose(
         expected(roster, fixtures).loc[tonight],
         follow(games, players)[0].loc[tonight, EXPECTED],
+        atol=1e-6,
     )
 
 

@@ -1,5 +1,6 @@
 """The sampler and its caches, on posteriors that are known exactly."""
 
+import arviz as az
 import numpy as np
 import pymc as pm
 import pytensor
@@ -8,7 +9,7 @@ import pytest
 from scipy import stats
 
 import nhl
-from nhl.inference import compiling
+from nhl.inference import checks, compiling
 from nhl.inference.density import Density
 from nhl.inference.one_step import nearest_gaussian, sample_around
 
@@ -49,6 +50,19 @@ def test_a_fit_that_is_far_from_gaussian_falls_back_on_plain_nuts():
     idata = nhl.fit(nhl.load_games(2013), Lopsided, retry=False)
     assert idata.sample_stats["n_steps"].mean() > 2 and nhl.diagnose(idata).passed.all()
     assert float(idata.posterior["rate"].mean()) == pytest.approx(2, abs=0.02)
+
+
+@pytest.mark.parametrize("length", [200, 201])
+def test_the_checks_give_the_figures_of_arviz(length):
+    rng = np.random.default_rng(length)
+    draws = rng.standard_t(3, (3, length, 4)).cumsum(axis=1) * [0.01, 1, 1, 1]
+    draws[..., 0] += rng.normal(size=(3, length)) * [[1], [1], [3]]  # chains differ in their tails
+    draws[..., 1] = draws[..., 1].round()  # ties
+    posterior = az.from_dict({"posterior": {"x": draws}})
+    expected = [az.rhat(posterior)["x"], az.ess(posterior)["x"]]
+    assert checks._convergence(np.moveaxis(draws, -1, 0)) == pytest.approx(
+        np.array(expected), rel=1e-9
+    )
 
 
 def test_other_data_reuse_a_compiled_function_and_another_graph_does_not(monkeypatch):

@@ -306,5 +306,6 @@ def test_a_fit_from_the_future_and_absurd_rates_are_refused():
     games = nhl.load_games(2023)
     with pytest.raises(nhl.ForecastError, match="fit those games again"):
         nhl.simulate(nhl.load_games(2023, "2023-01-01"), toy_fit(games))
-    with pytest.raises(nhl.ForecastError, match="scoring rate"):
-        nhl.simulate(games, toy_fit(games, spread=np.nan))
+    for spread, reason in (3, "scoring rate"), (np.nan, "no forecast for FLA at TOR"):
+        with pytest.raises(nhl.ForecastError, match=reason):
+            nhl.simulate(games, toy_fit(games, spread=spread))

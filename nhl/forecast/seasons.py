@@ -1,8 +1,8 @@
 """Simulating the rest of a season, on one posterior draw for each simulated one."""
 
 import threading
-from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -46,7 +46,8 @@ class Constraints:
 
     allowed: Array  # six outcomes by remaining regular-season games
     series_wins: Array
-    spells: dict[pd.Timestamp, Array]  # by last day, a change in each club's strength
+    # By last day, a change in each club's strength.
+    spells: dict[pd.Timestamp, Array] = field(default_factory=dict)
 
 
 def _fixtures(league: League, schedule: pd.DataFrame, draws: Draws) -> tuple[pd.DataFrame, Array]:
@@ -170,7 +171,7 @@ def play_out(
         return tally
 
     total, batches = simulator.new_tally(len(alignment), len(watched)), []
-    look = {"unit": " seasons", "unit_scale": True} | (
+    look: dict[str, Any] = {"unit": " seasons", "unit_scale": True} | (
         {"disable": True} if sims < SIMS_AT_ONCE else {}
     )
     with bar("Simulating", total=sims, **look) as progress:

@@ -222,9 +222,13 @@ def swings(simulation: Simulation) -> pd.DataFrame:
     games, teams = _watched(simulation), simulation.teams
     rows = games.loc[games.index.repeat(len(teams))].reset_index(drop=True)
     rows["team"] = np.tile(teams, len(games))
+    seasons = np.add.reduceat(simulation.tally.watched.T, [0, 3]).clip(1)[..., None]
     for name, (if_home, if_away), error in zip(
         ("playoffs", "cup"), _given_winner(simulation.tally), simulation.swing_errors, strict=True
     ):
+        # A few batches can agree by chance, so the error is at least that of independent seasons.
+        variances = if_home * (1 - if_home) / seasons[0] + if_away * (1 - if_away) / seasons[1]
+        error = np.maximum(error, np.sqrt(variances))
         # A swing seen in only a handful of seasons has no usable error.
         clear = np.abs(if_home - if_away) > np.maximum(CLEAR_SWING * error, 50 / simulation.sims)
         rows[f"{name}_if_home"], rows[f"{name}_if_away"] = if_home.ravel(), if_away.ravel()

@@ -131,7 +131,7 @@ def new_scratch(clubs: int, games: int, watched: int) -> Scratch:
         np.zeros((games, 2), bool),
         np.zeros(LADDER_ROOM),
     )
-    return Scratch(np.zeros(LANES, dtype=np.int64), luck, records, *ladders, *rest, *counts)
+    return Scratch(np.zeros(LANES, dtype=np.int64), luck, records, *ladders, *rest, *counts)  # type: ignore[call-arg]
 
 
 @compiled
@@ -149,8 +149,8 @@ def _play_game(chances: Array, lucks: Array, home: Array, away: Array, outcomes:
     b = np.uint32(a + np.uint32(chances[1] * _LUCK + 0.5))
     c = np.uint32(b + np.uint32(chances[2] * _LUCK + 0.5))
     # Counting down from the top leaves an impossible outcome no sliver from rounding.
-    e = np.uint32(max(_LUCK - np.int64(chances[5] * _LUCK + 0.5), c))
-    d = np.uint32(max(e - np.int64(chances[4] * _LUCK + 0.5), c))
+    e = np.uint32(max(_LUCK - int(chances[5] * _LUCK + 0.5), np.int64(c).item()))
+    d = np.uint32(max(np.int64(e).item() - int(chances[4] * _LUCK + 0.5), np.int64(c).item()))
     for lane in range(len(lucks)):
         luck = np.uint32(lucks[lane] >> 1)
         outcome, to_home, to_away = np.uint8(0), _HOME_ADDS[0], _AWAY_ADDS[0]
@@ -304,7 +304,7 @@ def _count_playoffs(league: League, work: Scratch, tally: Tally) -> None:
 def _count_table(table: Table, field: Field, work: Scratch, tally: Tally) -> None:
     from_bottom = len(table.order) - 16
     for place, club in enumerate(table.order):
-        points, made_it = table.record[club] >> 24, np.int64(work.made_it[club])
+        points, made_it = table.record[club] >> 24, 1 * (work.made_it[club] > 0)
         tally.points[club, points] += 1
         tally.points_and_in[club, points] += made_it
         tally.rank[club, place] += 1

@@ -17,13 +17,36 @@ STRAY_DIVERGENCES = 0.001  # of the draws
 FULL_DRAWS, ROUGHEST_RHAT = 4000, 1.1
 
 
+def _normal_scores(values: Array) -> Array:
+    """Each row's ranks, with ties averaged, as normal quantiles (Vehtari and others, 2021)."""
+    from scipy.special import ndtri
+
+    size = values.shape[1]
+    quantiles = ndtri((np.arange(2 * size) / 2 + 5 / 8) / (size + 1 / 4))
+    scores = np.empty(values.shape)
+    for row, own in zip(values, scores, strict=True):
+        _, place, ties = np.unique(row, return_inverse=True, return_counts=True)
+        own[:] = quantiles[2 * ties.cumsum() - ties - 1][place]
+    return scores
+
+
 def _convergence(draws: Array) -> Array:
-    """R-hat and bulk effective size, from parameters by chains by draws."""
+    """ArviZ's R-hat and bulk effective size, from parameters by chains by draws.
+
+    It is handed the ranks, since working out its own would add a quarter to the time of a fit.
+    """
     from arviz_stats.base import array_stats
 
-    if draws.shape[1] == 1:  # a lone chain can only be compared with itself
-        draws = draws[..., : draws.shape[-1] // 2 * 2].reshape(len(draws), 2, -1)
-    return np.array([array_stats.rhat(draws), array_stats.ess(draws)])
+    half = draws.shape[-1] // 2
+    split = np.hstack([draws[..., :half], draws[..., -half:]])
+    pooled = split.reshape(len(split), -1)
+    bulk, tails = (
+        _normal_scores(values).reshape(split.shape)
+        for values in (pooled, np.abs(pooled - np.median(pooled, axis=1, keepdims=True)))
+    )
+    rhat = np.fmax(*(array_stats.rhat(scores, method="split") for scores in (bulk, tails)))
+    found = np.array([rhat, array_stats.ess(bulk, method="mean")])
+    return np.where(np.isnan(pooled).any(axis=1), np.nan, found)
 
 
 def measure(idata: "xr.DataTree") -> "xr.Dataset":
@@ -36,7 +59,7 @@ def measure(idata: "xr.DataTree") -> "xr.Dataset":
         draws = draws.astype(float, order="C")
         draws = draws[np.ptp(draws, axis=(1, 2)) != 0]  # a constant has nothing to check
         if len(draws):
-            parts = np.array_split(draws, 1 + len(draws) // 30)
+            parts = np.array_split(draws, 1 + len(draws) // 100)
             rhat, ess = np.hstack(list(in_parallel(_convergence, parts)))
             rows[name] = {"size": len(rhat), "rhat": rhat.max(), "ess_bulk": ess.min()}
     rows = rows or {"stuck": {"size": 0, "rhat": np.inf, "ess_bulk": 0}}

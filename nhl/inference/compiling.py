@@ -48,6 +48,8 @@ def over_draws(variables: Sequence[Any], outputs: Sequence[Any]) -> Callable[...
     }
     # Replacing first cuts off whatever lies behind the variables.
     cut: Any = graph_replace(list(outputs), slots, strict=False)
+    if any(hasattr(variable.type, "dims") for variable in ancestors(cut)):  # from `pymc.dims`
+        cut = rewrite_graph(cut, include=["lower_xtensor"])
     evaluate = interpreted(list(batches.values()), vectorize_graph(cut, batches))
 
     def with_draws(*values: Array) -> list[Array]:

@@ -58,7 +58,7 @@ class _Laplace:
 
     def choose_spreads(self, weights: Array) -> None:
         """Each in turn goes to the top of a parabola through its evidence."""
-        for place in self._spreads:
+        for place in map(int, self._spreads):
             for _ in range(10):
                 now = self.point[place]
                 low, high, middle = (

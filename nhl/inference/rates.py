@@ -45,7 +45,7 @@ def checked_rates(
 
 
 def regulation_scores(games: pd.DataFrame) -> Array:
-    return games[["home_regulation", "away_regulation"]].to_numpy(int)
+    return np.asarray(games[["home_regulation", "away_regulation"]], int)
 
 
 def log_chance_of_results(rates: RateArrays, games: pd.DataFrame) -> Array:

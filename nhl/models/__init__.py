@@ -2,7 +2,6 @@
 
 import ast
 import copy
-import importlib
 import inspect
 import json
 import runpy
@@ -36,12 +35,6 @@ __all__ = [
 ]
 OURS = {model.name: model for model in (Dynamic, Shootout, Pairwise)}
 type ModelChoice = str | Path | Model | type[Model]
-
-
-def __getattr__(name: str) -> Any:
-    if name == "League":  # it loads PyMC
-        return importlib.import_module("nhl.models.league").League
-    raise AttributeError(f"module 'nhl.models' has no attribute {name!r}")
 
 
 def get_model(model: ModelChoice = "dynamic", priors: dict[str, Any] | None = None) -> Model:

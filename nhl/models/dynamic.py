@@ -63,7 +63,7 @@ class Dynamic(Model):
     def build(self, games: pd.DataFrame, morning: Morning) -> "pm.Model":
         import pymc as pm
 
-        from nhl.models import League
+        from nhl.models.league import League
 
         with pm.Model(check_bounds=False) as model:
             league = League(games, morning, self.priors)
