@@ -43,7 +43,7 @@ def _other_notebooks_tables(run, simulation):
     return tables
 
 
-def build(folder, season, as_of, *, facts=None, before=None, sims=4000):
+def build(folder, season, as_of, *, facts=None, before=None, sims=20_000):
     """Returns the folder of the site."""
     games = nhl.load_games(season, as_of)
     idata = toy_fit(games)

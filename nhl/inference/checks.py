@@ -38,7 +38,9 @@ def _convergence(draws: Array) -> Array:
     from arviz_stats.base import array_stats
 
     half = draws.shape[-1] // 2
-    split = np.hstack([draws[..., :half], draws[..., -half:]])
+    split = np.concatenate([draws[..., :half], draws[..., -half:]], axis=-1)
+    if split.shape[1] == 1:  # a lone chain can only be compared with itself
+        split = split.reshape(len(split), 2, half)
     pooled = split.reshape(len(split), -1)
     bulk, tails = (
         _normal_scores(values).reshape(split.shape)
