@@ -59,9 +59,10 @@ def compile_cache() -> Path | None:
     # Numba notices a change to a function's own file only, not to those that it calls. So the
     # folder is named after all the compiled source.
     sources = [path for path in PACKAGE.rglob("*.py") if b"\n@compiled" in path.read_bytes()]
+    sources += [PACKAGE / "compiled.py", PACKAGE / "forecast/workspace.py"]
     own = os.environ.get("NUMBA_CACHE_DIR") or PACKAGE / "__pycache__"
     for base in own, platformdirs.user_cache_dir("nhl-forecast"):
-        folder = Path(base) / f"numba-{digest_files([*sources, PACKAGE / 'compiled.py'])}"
+        folder = Path(base) / f"numba-{digest_files(sources)}"
         try:
             folder.mkdir(parents=True, exist_ok=True)
             tempfile.TemporaryFile(dir=folder).close()

@@ -25,10 +25,6 @@ keep() {
 
 make season=2023 all timeline team team=CGY
 keep 2023/latest 2023 01 02 03 04 05 06 07
-make season=2018 as_of=2018-03-24 model=pairwise
-keep 2018/2018-03-24-pairwise 2018-pairwise 02 03 04
-make season=2023 as_of=playoffs model=shootout
-keep 2023/playoffs-shootout 2023-shootout 02 03 05
 make backtest
 keep backtest/2022-2026 backtest 08
 

@@ -9,7 +9,7 @@ import pandas as pd
 
 from nhl.compiled import Array, in_parallel
 from nhl.errors import require_count
-from nhl.forecast import simulator
+from nhl.forecast import simulator, workspace
 from nhl.forecast.odds import dates_shown, remaining_games
 from nhl.forecast.simulation import Simulation, batch_errors, estimates
 from nhl.games import table
@@ -77,7 +77,7 @@ def _watched_games(games: pd.DataFrame, draws: Draws, days: int | None) -> pd.Da
 
 def _plan(
     league: League, schedule: pd.DataFrame, watched: pd.DataFrame, seed: int
-) -> simulator.Plan:
+) -> workspace.Plan:
     left, clubs = np.flatnonzero(league.outcome == UNPLAYED), len(league.record)
     club_games = np.full((clubs, league.games_counted.max() + 1), -1)
     for club, row in enumerate(club_games):
@@ -87,7 +87,7 @@ def _plan(
     rows = np.column_stack([numbers, watched.home_idx, watched.away_idx]).astype(
         np.int64, order="C"
     )
-    return simulator.Plan(left, club_games, len(left), len(left) + clubs * clubs, rows, int(seed))
+    return workspace.Plan(left, club_games, len(left), len(left) + clubs * clubs, rows, int(seed))
 
 
 def _rates(
@@ -146,7 +146,7 @@ def play_out(
     stopped = threading.Event()
     first_sim = np.arange(len(draws) + 1) * sims // len(draws)
 
-    def play(start: int) -> simulator.Tally:
+    def play(start: int) -> workspace.Tally:
         some = draws.take(slice(start, start + DRAWS_AT_ONCE))
         rates = _rates(
             model, some, fixtures, constraints.spells if constraints else {}, [seed, start]
@@ -157,12 +157,12 @@ def play_out(
             regular[:] = (regular + 1e-30) * allowed
             regular /= regular.sum(axis=1, keepdims=True)
         room = (
-            new_table(league, lanes=simulator.LANES),
+            new_table(league, lanes=workspace.LANES),
             new_field(league),
-            simulator.new_scratch(len(alignment), len(plan.left), len(watched)),
+            workspace.new_scratch(len(alignment), len(plan.left), len(watched)),
         )
-        tally = simulator.new_tally(len(alignment), len(watched))
-        odds = simulator.Odds(chances, rates.home, rates.away, rates.grid, rates.late)
+        tally = workspace.new_tally(len(alignment), len(watched))
+        odds = workspace.Odds(chances, rates.home, rates.away, rates.grid, rates.late)
         bounds = first_sim[start : start + len(some) + 1]
         for first in range(bounds[0], bounds[-1], SIMS_AT_ONCE):
             if not stopped.is_set():
@@ -170,7 +170,7 @@ def play_out(
                 simulator.play_seasons(league, plan, odds, *room, tally, part)
         return tally
 
-    total, batches = simulator.new_tally(len(alignment), len(watched)), []
+    total, batches = workspace.new_tally(len(alignment), len(watched)), []
     look: dict[str, Any] = {"unit": " seasons", "unit_scale": True} | (
         {"disable": True} if sims < SIMS_AT_ONCE else {}
     )

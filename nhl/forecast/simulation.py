@@ -11,7 +11,7 @@ import pandas as pd
 from nhl.compiled import Array
 from nhl.errors import ForecastError, require_kind
 from nhl.files import replacing
-from nhl.forecast.simulator import AWAY_WIN, HOME_WIN, Tally
+from nhl.forecast.workspace import AWAY_WIN, HOME_WIN, Tally
 from nhl.games import clubs
 from nhl.games.table import Morning
 from nhl.rules import lottery

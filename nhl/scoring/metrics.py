@@ -93,7 +93,7 @@ def calibration(rows: pd.DataFrame, event: str = "home_win") -> pd.DataFrame:
     """Each model's forecasts in equal-sized bins, beside how often they came true."""
     rows = of_event(rows, event)
     rank = rows.groupby("model").chance.rank(pct=True)
-    most = np.clip(rank.groupby(rows.model).transform("size") // 25, 1, CALIBRATION_BINS)
+    most = np.clip(rank.groupby(rows.model).transform("size") // 15, 1, CALIBRATION_BINS)
     bins = rows.groupby([rows.model, np.ceil(rank * most).rename("bin")], sort=False)
     return bins.agg(
         forecast=("chance", "mean"), won=("happened", "mean"), error=("happened", "sem")
