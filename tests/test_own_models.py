@@ -200,6 +200,14 @@ class Peeking(Plain):
         return pm.Normal("winning", 0, 0.1) * games.home_won.to_numpy()
 
 
+class AddedOn(Dynamic):
+    def build(self, games, morning):
+        with super().build(games, morning) as model:
+            rate = pm.math.exp(1 + Saturdays().extra(games))
+            pm.Poisson("again", rate, observed=games.home_regulation)
+        return model
+
+
 class OwnTies(Shootout):
     def rates(self, draws, fixtures, rng):
         return nhl.Model.rates(self, draws, fixtures, rng)
@@ -211,6 +219,7 @@ class OwnTies(Shootout):
         (type("Sundays", (OwnRates,), {"day": 6}), "`rates` of sundays disagree .* scores of"),
         (OwnTies, "disagree .* in tied games"),
         (Weighted, "fits saturday, which no forecast would use"),
+        (AddedOn, "fits saturday, which no forecast would use"),
         (ByGame, "noise has a value for each fitted game"),
         (Peeking, "Does a term read results"),
     ],

@@ -77,7 +77,15 @@ def guarded(model: Model, draws: Draws, games: pd.DataFrame, built: pm.Model) ->
             _refuse_strays(model, built, built.observed_RVs + built.potentials, used)
         return draws
     if not has_own_rates:
-        _refuse_strays(model, built, built.potentials, built.observed_RVs)
+        # A second likelihood of the same goals is no more forecast from than a potential is.
+        sides = regulation_scores(games).T
+        again = [
+            rv
+            for rv in built.observed_RVs
+            if rv not in goals and any(np.array_equal(observed(built, rv), side) for side in sides)
+        ]
+        used = [rv for rv in built.observed_RVs if rv not in again]
+        _refuse_strays(model, built, built.potentials + again, used)
     few, free = draws.thinned(DRAWS), [plain(rv) for rv in built.free_RVs]
     logp = sum(pm.logp(plain(rv), observed(built, rv)) for rv in goals)
     likelihood = over_draws(free, [logp])(*(few[rv.name] for rv in built.free_RVs))[0]

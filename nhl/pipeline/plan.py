@@ -109,6 +109,8 @@ def _season(
     )
     if not boxes and ("lineups" in goals or parameters.keys() & {"players", "news"}):
         raise ForecastError(NEEDS_BOX_SCORES)
+    news = [Path(parameters["news"]).expanduser()] if parameters.get("news") else []
+    lineups = boxes and digest(boxes, digest_files(news))
     given = {name: value for name, value in parameters.items() if name not in CHOOSE_THE_MORNING}
     if model.name not in BUILT_IN:
         given["model"] = parameters["model"]
@@ -127,7 +129,7 @@ def _season(
         "given": given,
         "games_played": len(table.played(games[games.season == morning.season])),
         "own_results": bool(results),
-        "lineups": boxes,
+        "lineups": lineups,
         "stale": loaded.is_stale,
         "notes": loaded.notes,
         "moves_latest": is_published or (is_morning and model.name == "dynamic"),
@@ -137,8 +139,7 @@ def _season(
     later = loaded.is_finished and table.fingerprint(loaded.known)
     alignment = clubs.alignment(morning.season).to_csv()
     reads: Json = {"all": (table.fingerprint(games), morning, loaded.notes, alignment)}
-    news = [Path(parameters["news"]).expanduser()] if parameters.get("news") else []
-    reads |= {"fit": (code_digest(model), boxes, digest_files(news)), "playoffs": later}
+    reads |= {"fit": (code_digest(model), lineups), "playoffs": later}
     reads["timeline"] = later and (later, boxes and _box_scores(parameters, loaded.known, offline))
     return name, facts, reads
 
