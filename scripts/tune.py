@@ -21,7 +21,7 @@ from nhl.models.scores import LATE_GAME
 from nhl.players.settings import AVERAGES, SETTINGS
 from nhl.scoring.replay import AT_PUCK_DROP, replay_season
 from nhl.sources.box_scores import load_players
-from nhl.sources.load import stored_games
+from nhl.sources.load import load_history
 
 SCORED = range(2010, 2022)
 # `shots_sd` is the spread seen in the data, and the two slopes barely move the loss.
@@ -155,5 +155,5 @@ def players(games: pd.DataFrame, pool: ProcessPoolExecutor) -> None:
 
 if __name__ == "__main__":
     with ProcessPoolExecutor() as workers:
-        history = stored_games(range(2008, SCORED[-1] + 1), sys.argv[2])
+        history = load_history(SCORED[-1], sys.argv[2]).games
         {"settings": tune, "inputs": inputs, "players": players}[sys.argv[1]](history, workers)

@@ -275,7 +275,7 @@ def test_what_if():
     for bad, message in [
         ({"wins_out": ["CGY", "WPG"]}, "No result of CGY at WPG"),
         ({"shift": -0.3}, "Write shift="),
-        ({"shift": {"CGY": "a lot"}}, "A shift is in goals"),
+        ({"shift": {"CGY": "a lot"}}, "A shift is up to 3 goals"),
         ({"series": {"BOS": (3, 1)}}, "Name both clubs"),
         ({"results": {left.game_id.iloc[0]: ("CGY", "OT", 3)}}, "A winner is"),
         ({"wins_out": 3}, "Unknown club '3'"),
