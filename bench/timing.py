@@ -14,7 +14,7 @@ TURNS = int(os.environ.get("BENCH_TURNS", "3"))
 
 
 def report(label: str, figure: str) -> None:
-    print(f"  {label:<76}{figure}", flush=True)
+    print(f"  {label:<76} {figure}", flush=True)
 
 
 def seconds_of(work: Callable[..., Any], *given: Any, **options: Any) -> float:

@@ -10,6 +10,7 @@ import numba
 import numpy as np
 from numba.core import event
 from numpy.typing import NDArray
+from threadpoolctl import threadpool_limits
 
 from nhl.files import compile_cache
 from nhl.progress import waiting
@@ -69,7 +70,8 @@ def in_parallel[Task, Result](
         return
     pool = ThreadPoolExecutor(CORES)
     try:
-        yield from pool.map(work, tasks)
+        with threadpool_limits(1):  # or the threads of matrix products would fight with ours
+            yield from pool.map(work, tasks)
     finally:
         if stopped:
             stopped.set()
