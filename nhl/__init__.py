@@ -13,6 +13,8 @@ import sys
 import threading
 from typing import Any
 
+from nhl.garbage import collecting_rarely
+
 _HOMES = {
     "errors": ["ForecastError"],
     "sources.load": ["load_games", "fetch"],
@@ -58,6 +60,7 @@ def _mention_an_old_folder() -> None:
         print(UPGRADE, file=sys.stderr)
 
 
+@collecting_rarely()
 def _imported(module: str) -> Any:
     """An import that Ctrl-C cuts short leaves PyMC broken for good, so Ctrl-C waits for it."""
     if threading.current_thread() is not threading.main_thread():

@@ -5,6 +5,7 @@ import sys
 from pathlib import Path
 
 from nhl.errors import UPGRADE, ForecastError
+from nhl.garbage import hurry_this_process
 
 
 def main(arguments: list[str]) -> None:
@@ -47,6 +48,7 @@ def main(arguments: list[str]) -> None:
 
 if __name__ == "__main__":
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # clear up as after Ctrl-C
+    hurry_this_process()
     try:
         main(sys.argv[1:])
     except (ForecastError, OSError) as error:

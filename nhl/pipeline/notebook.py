@@ -17,6 +17,7 @@ from nhl.errors import ForecastError
 from nhl.files import digest, project_root, replacing, write_text
 from nhl.games import calendar, table
 from nhl.games.vetting import vetted
+from nhl.garbage import hurry_this_process
 from nhl.inference import checks
 from nhl.models import Dynamic, Model, ModelChoice, get_model, is_default_build
 from nhl.models.base import SEED, code_digest
@@ -65,6 +66,7 @@ class Run:
         self._stored = table.fingerprint(self._loaded.games[table.COLUMNS])
         self._step, self._fit_note = json.loads(os.environ.get("NHL_STEP", "null")), ""
         if self._step:
+            hurry_this_process()
             self.made = Folders(Path(self._step["root"]), self._step["name"])
             self.writes = self.made.workshop(self._step["step"])
             if read_json(self.made.steps / "plan.json")["games"] != self._stored:
