@@ -63,6 +63,14 @@ def test_no_later_game_reaches_an_earlier_forecast(model):
     assert (before - after)[~known].abs().mean() > 0.01
 
 
+def test_a_model_replayed_in_a_process_of_its_own_says_the_same(monkeypatch):
+    def rows(seasons_worth_a_process):
+        monkeypatch.setattr(replay, "SEASONS_WORTH_A_PROCESS", seasons_worth_a_process)
+        return nhl.backtest(2013, "dynamic shootout", games=nhl.load_games(2013, "2013-02-10"))
+
+    pd.testing.assert_frame_equal(rows(1), rows(2))
+
+
 def test_the_calibration_slope_finds_overconfidence():
     rng = np.random.default_rng(0)
     log_odds = rng.normal(0, 0.5, 20_000)

@@ -1,6 +1,7 @@
 """From PyTensor graphs to functions: compiled for the sampler, and plain NumPy for the rest."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from pytensor.graph.basic import equal_computations
 from pytensor.graph.traversal import ancestors, toposort
 
 from nhl.compiled import Array
+from nhl.garbage import collecting_rarely
 
 # Evaluates a graph without compiling it, keeping only the rewrites that PyMC's graphs need.
 INTERPRETED = pytensor.compile.mode.Mode(linker="py", optimizer="minimum_compile").including(
@@ -20,6 +22,13 @@ INTERPRETED = pytensor.compile.mode.Mode(linker="py", optimizer="minimum_compile
 FUNCTIONS_KEPT = 6
 # What this process has compiled: a graph's inputs and output, and the functions made from them.
 _compiled: list[tuple[list[Any], Any, tuple[Any, Any]]] = []
+
+
+@contextmanager
+def quick_graphs() -> Iterator[None]:
+    """Building graphs is quicker with no record of where each node came from."""
+    with collecting_rarely(), pytensor.config.change_flags(traceback__limit=0):
+        yield
 
 
 def interpreted(inputs: Sequence[Any], outputs: Sequence[Any]) -> Callable[..., list[Array]]:

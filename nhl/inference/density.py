@@ -19,7 +19,7 @@ from nhl.compiled import Array
 from nhl.inference.compiling import over_draws, with_gradient
 from nhl.progress import waiting
 
-POINTS_AT_ONCE = 500
+POINTS_AT_ONCE = 2000
 
 
 def plain(variable: Any) -> Any:

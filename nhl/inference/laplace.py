@@ -5,6 +5,7 @@ its spreads the posterior is close to Gaussian; the spreads are set where that G
 is highest.
 """
 
+import itertools
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
@@ -13,6 +14,7 @@ import pandas as pd
 
 from nhl.compiled import Array
 from nhl.games.table import Morning
+from nhl.inference.compiling import quick_graphs
 from nhl.inference.density import Density
 from nhl.inference.gaussians import normal_draws, precision_at
 from nhl.inference.guard import guarded
@@ -20,6 +22,7 @@ from nhl.models import OURS, Draws, Model
 
 # The spreads are searched again, and the curvature measured again, at this many times the games.
 GROWTH_BETWEEN_SPREADS, GROWTH_BETWEEN_CURVATURES = 1.25, 1.06
+MORNINGS_AT_ONCE = 10
 PROBE, LONGEST_STEP = 0.25, 0.75  # in the log of a spread
 
 
@@ -72,28 +75,48 @@ class _Laplace:
                     break
 
 
-def laplace_refits(
-    model: Model, games: pd.DataFrame, mornings: Sequence[Morning], size: int, seed: int
-) -> Iterator[Draws]:
-    built = model.build(games, mornings[-1])
-    density, from_graph = Density(built, games.game_id), None
-    laplace, searched_at, measured_at = _Laplace(density, model.spreads), 0, 0
+def _points(
+    laplace: _Laplace, dates: Array, mornings: Sequence[Morning], size: int, seed: int
+) -> Iterator[Array]:
+    """Each morning's draws, as flat vectors. `dates` are those of the games."""
+    searched_at = measured_at = 0
     for morning in mornings:
-        known = (games.date < morning.date).to_numpy()
+        known = (dates < morning.date.to_datetime64()) * 1.0
         if known.sum() > GROWTH_BETWEEN_SPREADS * searched_at:
-            laplace.choose_spreads(known * 1.0)
+            laplace.choose_spreads(known)
             searched_at, measured_at = known.sum(), 0
-        laplace.climb(known * 1.0)
+        laplace.climb(known)
         if known.sum() > GROWTH_BETWEEN_CURVATURES * measured_at:
-            laplace.measure_curvature(known * 1.0)
+            laplace.measure_curvature(known)
             measured_at = known.sum()
         points = np.tile(laplace.point, (size, 1))
         stream = [seed, morning.date.toordinal()]
         points[:, laplace.free] = normal_draws(
             laplace.point[laplace.free], laplace.covariance, size, stream
         )
-        draws = Draws(density.expand(points), model.summaries(games[known], morning), morning)
+        yield points
+
+
+def _expanded(density: Density, points: Iterator[Array]) -> Iterator[dict[str, Array]]:
+    for some in itertools.batched(points, MORNINGS_AT_ONCE):
+        values = density.expand(np.concatenate(some))
+        by_morning = [np.split(draws, len(some)) for draws in values.values()]
+        yield from (dict(zip(values, its, strict=True)) for its in zip(*by_morning, strict=True))
+
+
+def laplace_refits(
+    model: Model, games: pd.DataFrame, mornings: Sequence[Morning], size: int, seed: int
+) -> Iterator[Draws]:
+    games = games.sort_values("date", kind="stable")
+    with quick_graphs():
+        built = model.build(games, mornings[-1])
+        density, from_graph = Density(built, games.game_id), None
+        laplace = _Laplace(density, model.spreads)
+    points = _points(laplace, dates := games.date.to_numpy(), mornings, size, seed)
+    for morning, values in zip(mornings, _expanded(density, points), strict=True):
+        known = games.iloc[: dates.searchsorted(morning.date.to_datetime64())]
+        draws = Draws(values, model.summaries(known, morning), morning)
         if from_graph is None:
             is_ours = type(model) in OURS.values()
             from_graph = not is_ours and guarded(model, draws, games, built).graph_games is not None
-        yield replace(draws, graph_games=games[known] if from_graph else None)
+        yield replace(draws, graph_games=known if from_graph else None)

@@ -6,7 +6,6 @@ import arviz_base as az
 import numpy as np
 import pandas as pd
 import pymc as pm
-import pytensor
 import xarray as xr
 from threadpoolctl import threadpool_limits
 
@@ -16,6 +15,7 @@ from nhl.games import table
 from nhl.games.table import Morning
 from nhl.games.vetting import vetted
 from nhl.inference import checks, nuts, one_step, predictive
+from nhl.inference.compiling import quick_graphs
 from nhl.inference.density import Density
 from nhl.inference.frozen import freeze, freeze_lineups
 from nhl.inference.guard import guarded
@@ -192,7 +192,7 @@ def fit(
     require_count(2, chains=chains)
     require_count(0, seed=seed)
     # Matrix products round differently when they share the cores, and one seed would give two fits.
-    with threadpool_limits(1), pytensor.config.change_flags(traceback__limit=0):
+    with threadpool_limits(1), quick_graphs():
         problem = set_up(games, model, priors, covariates, players, news)
         settings = {"draws": draws, "tune": tune, "chains": chains, "seed": seed}
         idata = _sample_until_sound(problem.built, problem.model, retry, **settings)

@@ -29,7 +29,7 @@ def with_lineups(
     model: Model, games: pd.DataFrame, rows: pd.DataFrame | None, mornings: Sequence[Morning] = ()
 ) -> tuple[pd.DataFrame, Sequence[Lineups | None]]:
     """The games with each played one's line-ups, and what was known of players on each morning."""
-    season = table.morning_of(games).season
+    season = table.last_season(games)
     window = games[games.season >= season - model.earlier_seasons]
     recent = window.game_id[window.season >= season - 1]
     if rows is None or not model.uses_lineups or not rows.game_id.isin(recent).any():

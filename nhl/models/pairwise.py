@@ -53,8 +53,8 @@ class Pairwise(Model):
     # A Beta prior and a count of wins give a Beta posterior, which needs no sampling.
     def summaries(self, games: pd.DataFrame, morning: Morning) -> dict[str, Array]:
         wins = np.zeros((len(teams_of(morning.season)),) * 2)
-        np.add.at(wins, (games.home_idx, games.away_idx), games.home_won)
-        np.add.at(wins, (games.away_idx, games.home_idx), 1 - games.home_won)
+        home, away, won = (games[name].to_numpy() for name in ("home_idx", "away_idx", "home_won"))
+        np.add.at(wins, (np.where(won, home, away), np.where(won, away, home)), 1.0)
         overtimes, shootouts = ((games.decided == ending).sum() for ending in ("OT", "SO"))
         share = (overtimes + 1) / (overtimes + shootouts + 2)
         return {"pair_wins": wins, "overtime_share": np.array(share)}

@@ -23,7 +23,7 @@ from nhl.progress import bar, say
 from nhl.rules import standings
 from nhl.rules.eras import rules_of
 from nhl.scoring import baselines
-from nhl.scoring.replay import AT_PUCK_DROP, FORECASTS, openers, replay_season, series_chance
+from nhl.scoring.replay import AT_PUCK_DROP, FORECASTS, openers, replay_seasons, series_chance
 from nhl.sources.load import load_history
 from nhl.sources.odds_file import read_odds
 
@@ -173,9 +173,8 @@ def backtest_everything(
         forecasts["constant"] = constant.assign(home_ice_wins=float(series))
     if "elo" in chosen:
         forecasts["elo"] = constant.assign(home_win=baselines.elo(games))
-    replays = [(n, m, year) for n, m in chosen.items() if m for year in scored.season.unique()]
-    for name, model, year in bar("Seasons replayed", replays):
-        replayed = replay_season(model, games, year, seed, rows, playoffs=playoffs)
+    fitted, played = {n: m for n, m in chosen.items() if m}, list(scored.season.unique())
+    for name, replayed in replay_seasons(fitted, games, played, seed, rows, playoffs).items():
         forecasts[name] = replayed.combine_first(forecasts[name])
     forecasts |= {f"{n}_file" if n in forecasts else n: theirs for n, theirs in outside.items()}
     return _beside_results(forecasts, scored)

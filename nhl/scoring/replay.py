@@ -1,26 +1,31 @@
-"""One model through one past season, each forecast made from earlier games only."""
+"""Models through past seasons, each forecast made from earlier games only."""
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from functools import partial
 
+import loky
 import numpy as np
 import pandas as pd
 
-from nhl.compiled import Array
+from nhl.compiled import CORES, Array
 from nhl.forecast.odds import MARGINS, chances, markets
 from nhl.forecast.seasons import FEWEST_DAYS_AHEAD
 from nhl.games import ids, table
 from nhl.games.table import Morning
+from nhl.garbage import hurry_this_process
 from nhl.inference.rates import checked_rates
 from nhl.inference.refits import posteriors
 from nhl.inference.with_players import with_lineups
-from nhl.models import Draws, Model, effects, scores
+from nhl.models import OURS, Draws, Model, effects, scores
 from nhl.models.base import SEED
 from nhl.models.fixtures import prepare, supposed
 from nhl.players.settings import COLUMNS, EXPECTED
+from nhl.progress import bar, waiting
 from nhl.rules.bracket import HOSTS
 
 DRAWS = 200
+SEASONS_WORTH_A_PROCESS = 3
 LINES = ["over_5_5", "over_6_5", "home_minus_1_5", "away_minus_1_5"]
 FORECASTS = ["home_win", "overtime", *MARGINS, *LINES]
 AT_PUCK_DROP = "home_win_at_puck_drop"
@@ -88,16 +93,19 @@ def replay_season(
     if effects.has_lineups(blind):
         that_morning = blind.assign(**dict(zip(COLUMNS, blind[EXPECTED].to_numpy().T, strict=True)))
         blind = pd.concat([that_morning, blind]).sort_values("date", kind="stable")
+    blind = blind.copy()  # its columns then lie together, and a day's rows are quick to take
     dates, days, series = list(blind.date.drop_duplicates()), [], {}
+    played_on = blind.date.to_numpy("datetime64[D]")
     refits = zip(dates, posteriors(model, window, season, dates, DRAWS, seed), strict=True)
     # A slow model's fit serves for many days.
     for _, served in itertools.groupby(refits, key=lambda refit: refit[1] and refit[1].morning):
         its_dates, (draws, *_) = zip(*served, strict=True)
         if not draws:
             continue
-        start, end = blind.date.searchsorted([its_dates[0], its_dates[-1] + table.DAY])
-        fixtures = blind.iloc[start:end]
-        fixtures = fixtures.assign(days_ahead=(fixtures.date - draws.morning.date).dt.days)
+        bounds = draws.morning.date, its_dates[0], its_dates[-1] + table.DAY
+        today, *ends = np.array(bounds, played_on.dtype)
+        rows = slice(*played_on.searchsorted(ends))
+        fixtures = blind.iloc[rows].assign(days_ahead=(played_on[rows] - today).astype(int))
         days.append((fixtures.game_id, *chances(model, draws, fixtures, seed)))
         for eve, known in zip(eves, lineups, strict=True):
             for _, opener in openers(fixtures).iterrows() if eve.date in its_dates else []:
@@ -106,3 +114,32 @@ def replay_season(
                         model, draws.knowing(known), opener, seed
                     )
     return _priced(days).assign(home_ice_wins=pd.Series(series, dtype=float))
+
+
+def replay_seasons(
+    models: dict[str, Model],
+    games: pd.DataFrame,
+    seasons: list[int],
+    seed: int,
+    players: pd.DataFrame | None,
+    playoffs: bool,
+) -> dict[str, pd.DataFrame]:
+    """`replay_season` of each model, over all the seasons."""
+    replay = partial(replay_season, games=games, seed=seed, players=players, playoffs=playoffs)
+
+    def through(model: Model, years: Iterable[int]) -> pd.DataFrame:
+        return pd.concat([replay(model, season=year) for year in years])
+
+    # A static model's refits are mostly Python, which threads cannot share out, so each gets a
+    # process. A user's model stays here, with whatever it reads from its notebook.
+    is_long = min(CORES, len(models)) > 1 and len(seasons) >= SEASONS_WORTH_A_PROCESS
+    apart = [n for n, m in models.items() if is_long and m.spreads and type(m) in OURS.values()]
+    with loky.ProcessPoolExecutor(len(apart) or 1, initializer=hurry_this_process) as pool:
+        waited = {name: pool.submit(through, models[name], seasons) for name in apart}
+        try:
+            done = {n: through(m, bar(n, seasons)) for n, m in models.items() if n not in apart}
+            with waiting(f"Replaying {' and '.join(apart)}"):
+                return done | {name: replayed.result() for name, replayed in waited.items()}
+        except BaseException:  # Ctrl-C too
+            pool.shutdown(kill_workers=True)
+            raise
