@@ -9,6 +9,7 @@ from typing import Any, cast
 import numba
 import numpy as np
 from numba.core import event
+from numba.extending import register_jitable
 from numpy.typing import NDArray
 from threadpoolctl import threadpool_limits
 
@@ -18,8 +19,8 @@ from nhl.progress import waiting
 type Array = NDArray[Any]
 CORES: int = numba.config.NUMBA_NUM_THREADS  # type: ignore[attr-defined]
 
-
 _CACHE = str(compile_cache() or "")
+_WORKER = "nhl-worker"
 
 
 class _CompileClock(event.Listener):
@@ -43,19 +44,32 @@ class _CompileClock(event.Listener):
 event.register("numba:compile", _CompileClock())
 
 
+# None of these functions allocates, so none needs reference counts.
+_OPTIONS: dict[str, Any] = {
+    "_nrt": False,
+    "forceinline": True,
+    "error_model": "numpy",
+    "fastmath": {"reassoc", "contract"},
+}
+
+
 def compiled[Function: Callable[..., Any]](function: Function) -> Function:
-    """Compile a function that allocates nothing; it needs no reference counts, and is inlined."""
+    """For a function that Python calls, and that must be fast. Its machine code is kept on disk."""
     usual, numba.config.CACHE_DIR = numba.config.CACHE_DIR, _CACHE  # type: ignore[attr-defined]
     try:
-        options: dict[str, Any] = {
-            "_nrt": False,
-            "forceinline": True,
-            "error_model": "numpy",
-            "fastmath": {"reassoc", "contract"},
-        }
-        return cast(Function, numba.njit(cache=bool(_CACHE), nogil=True, **options)(function))
+        return cast(Function, numba.njit(cache=bool(_CACHE), nogil=True, **_OPTIONS)(function))
     finally:
         numba.config.CACHE_DIR = usual  # type: ignore[attr-defined]
+
+
+def compiled_part[Function: Callable[..., Any]](function: Function) -> Function:
+    """Becomes part of each compiled function that calls it. To Python it stays plain Python."""
+    return register_jitable(**_OPTIONS)(function)
+
+
+def compiled_in_place[Function: Callable[..., Any]](function: Function) -> Function:
+    """For a part that calls many others: it is not first compiled alone, with all of them."""
+    return cast(Function, numba.njit(inline="always", **_OPTIONS)(function))
 
 
 def in_parallel[Task, Result](
@@ -65,10 +79,10 @@ def in_parallel[Task, Result](
 
     `stopped` is set when results are no longer wanted, for long tasks to look at.
     """
-    if len(tasks) <= 1:
+    if len(tasks) <= 1 or threading.current_thread().name.startswith(_WORKER):
         yield from map(work, tasks)
         return
-    pool = ThreadPoolExecutor(CORES)
+    pool = ThreadPoolExecutor(CORES, _WORKER)
     try:
         with threadpool_limits(1):  # or the threads of matrix products would fight with ours
             yield from pool.map(work, tasks)

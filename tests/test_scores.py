@@ -82,8 +82,8 @@ def test_a_ladder_of_margins_is_the_same_distribution(side):
     by_margin = np.array([grid.trace((2 * side - 1) * margin) for margin in range(1, 17)])
     before = np.outer(*(stats.poisson(mean).pmf(np.arange(25)) for mean in (4.5, 2.4)))
     for given in np.zeros((0, 0), np.float32), before.astype(np.float32):
-        ladder, means = np.zeros(drawing.RUNGS, np.uint16), [4.5, 2.4][:: 1 - 2 * side]
-        late, room = LATE.reshape(scores.LATE_SHAPE), np.zeros(drawing.LADDER_ROOM)
-        drawing.fill_ladder(*means, given, side, late, room, ladder)
-        drawn = np.bincount([drawing.draw_margin(ladder, bits) for bits in range(2**16)], None, 17)
+        ladder, means = np.zeros((drawing.RUNGS, 1), np.uint16), np.array([[4.5], [2.4]])
+        late, room = LATE.reshape(scores.LATE_SHAPE), np.zeros((*drawing.LADDER_ROOM, 1))
+        drawing.fill_ladders(*means[:: 1 - 2 * side], given[None], side, late, room, ladder)
+        drawn = np.bincount([drawing.draw_margin(ladder, 0, n) for n in range(2**16)], None, 17)
         assert drawn[1:] / 2**16 == pytest.approx(by_margin / by_margin.sum(), abs=1e-4)

@@ -57,7 +57,7 @@ def races(games: pd.DataFrame, ratings: pd.DataFrame) -> pd.DataFrame:
     `schedule_strength` and of `clinch`.
     """
     rows = standings.standings(games)
-    season = table.morning_of(games).season
+    season = table.last_season(games)
     rows = rows.join([_race_of(season), schedule_strength(games, ratings)])
     rows["pace"] = rows.pts / rows.gp.where(rows.gp > 0) * (rows.gp + rows.games_left)
     playoffs, rows["group"] = rules_of(season).playoffs, rows.race

@@ -138,7 +138,7 @@ def _series_wins(
 
 def _with_picks(games: pd.DataFrame, wins: Array, picks: list[str]) -> Array:
     """Each pick wins that club's next series, once earlier picks or results have settled it."""
-    season = table.morning_of(games).season
+    season = table.last_season(games)
     teams, waiting = teams_of(season), [clubs.find(name, season) for name in picks]
     while waiting:
         live = standings.series(games, wins=wins).query("winner == ''")

@@ -108,7 +108,7 @@ def _rates(
 
 def prepared_schedule(games: pd.DataFrame) -> pd.DataFrame:
     """The last season's regular games, as known on opening night."""
-    season = table.morning_of(games).season
+    season = table.last_season(games)
     schedule = table.regular_season(games, season)
     return prepare(
         table.blank(schedule, schedule.decided != ""), Morning(season, schedule.date.min())
@@ -132,7 +132,7 @@ def play_out(
     morning, draws = table.morning_of(games), draws.thinned(sims).single()
     season = games[games.season == morning.season]
     league, alignment = league_of(season, played_out=True)
-    allowed = endings_that_fit_the_bracket(season)
+    allowed = endings_that_fit_the_bracket(season, np.sum(league.outcome == UNPLAYED))
     if constraints:
         league = league._replace(series_wins=constraints.series_wins)
         allowed = np.where(constraints.allowed.all(axis=0), allowed, constraints.allowed)

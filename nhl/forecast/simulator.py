@@ -6,10 +6,10 @@ vector instructions. Each is then ranked, seeded and played to the Cup by the ru
 
 import numpy as np
 
-from nhl.compiled import Array, compiled, random_bits, uniform
+from nhl.compiled import Array, compiled, compiled_in_place, compiled_part, random_bits, uniform
 from nhl.forecast.workspace import AWAY_WIN, LANES, Odds, Plan, Scratch, Tally
 from nhl.games.ids import QUALIFIER_WINS, SERIES_WINS
-from nhl.models.drawing import draw_margin, draw_score, fill_ladder
+from nhl.models.drawing import draw_margin, draw_score, fill_ladders
 from nhl.rules.bracket import (
     HOSTS,
     Field,
@@ -19,7 +19,7 @@ from nhl.rules.bracket import (
 )
 from nhl.rules.eras import Format, Step
 from nhl.rules.league import AWAY_RECORD, HOME_GETS, HOME_RECORD, League
-from nhl.rules.tiebreak import Table, rank_league
+from nhl.rules.tiebreak import Table, lacks_goals, rank_league
 
 # Where each use of luck sits in a season's stream; regular-season games come first.
 _SCORES, _SERIES, _ROUND_ROBIN, _DRAW = 10_000, 20_000, 30_000, 40_000
@@ -47,7 +47,7 @@ def _endings() -> Array:
 _ENDINGS = _endings()
 
 
-@compiled
+@compiled_part
 def _fill_luck(streams: Array, number: int, first: Array, second: Array) -> None:
     """One random number in each lane serves two games."""
     for lane in range(len(streams)):
@@ -55,7 +55,7 @@ def _fill_luck(streams: Array, number: int, first: Array, second: Array) -> None
         first[lane], second[lane] = np.uint32(bits), np.uint32(bits >> 32)
 
 
-@compiled
+@compiled_part
 def _play_game(chances: Array, lucks: Array, home: Array, away: Array, outcomes: Array) -> None:
     """One game in every lane: adds it to both clubs' records, and notes its outcome."""
     a = np.uint32(chances[0] * _LUCK + 0.5)
@@ -82,38 +82,38 @@ def _play_game(chances: Array, lucks: Array, home: Array, away: Array, outcomes:
         outcomes[lane] = outcome
 
 
-@compiled
-def _fill_ladder(odds: Odds, work: Scratch, fixture: int, side: int) -> None:
-    home, away, grid = odds.home_rate[fixture], odds.away_rate[fixture], odds.grid[fixture]
-    winner, loser = (away, home) if side else (home, away)
-    ladder, work.has_ladder[fixture, side] = work.ladders[fixture, side], True
-    fill_ladder(winner, loser, grid, side, odds.late, work.ladder_room, ladder)
+@compiled_in_place
+def _fill_ladders(odds: Odds, work: Scratch) -> None:
+    for side in range(2):
+        rates = odds.home_rate, odds.away_rate
+        winner, loser, ladders = rates[side], rates[1 - side], work.ladders[side]
+        fill_ladders(winner, loser, odds.grid, side, odds.late, work.ladder_room, ladders)
+    work.has_ladders[0] = True
 
 
-@compiled
+@compiled_part
 def _draw_wanted_goals(
     league: League, plan: Plan, odds: Odds, table: Table, work: Scratch, stream: int
-) -> bool:
-    """Draws margins or scores for the games of clubs whose tie needs them. False if none does.
+) -> None:
+    """Draws margins or scores for the games of clubs whose tie needs them.
 
     A game's score depends only on the season's stream, so both its clubs get the same one.
     """
-    wanted = False
+    if not work.has_ladders[0]:
+        _fill_ladders(odds, work)
     for club in range(len(table.goals_used)):
         step = table.goals_used[club]
         if step <= table.goals_known[club]:
             continue
-        wanted, table.goals_known[club] = True, step
+        table.goals_known[club] = step
         scored, ahead = league.goals[club, 0], league.goals[club, 0] - league.goals[club, 1]
         for fixture in plan.club_games[club]:
             if fixture < 0:
                 break
             game = plan.left[fixture]
             outcome, luck = table.outcome[game, table.lane[0]], random_bits(stream, _SCORES + game)
-            side = int(outcome > 2)
-            if not work.has_ladder[fixture, side] and _IN_REGULATION[outcome]:
-                _fill_ladder(odds, work, fixture, side)
-            margin = _IN_REGULATION[outcome] * draw_margin(work.ladders[fixture, side], luck)
+            ladders = work.ladders[int(outcome > 2)]
+            margin = _IN_REGULATION[outcome] * draw_margin(ladders, fixture, luck)
             at_home = league.home[game] == club
             ahead += (2 * at_home - 1) * (margin + _BEYOND_REGULATION[outcome])
             if step == Step.GOALS_FOR:
@@ -121,16 +121,15 @@ def _draw_wanted_goals(
                 home, away = draw_score(*rates, odds.grid[fixture], odds.late, luck, margin)
                 scored += home + (1 <= outcome <= 2) if at_home else away + (3 <= outcome <= 4)
         table.goals[club, 0], table.goals[club, 1] = scored, scored - ahead
-    return wanted
 
 
-@compiled
+@compiled_part
 def _home_win(plan: Plan, odds: Odds, clubs: int, home: int, away: int) -> int:
     fixture = plan.pairs_start + home * clubs + away
     return int((odds.chances[0, fixture] + odds.chances[1, fixture]) * _GAME_LUCK + 0.5)
 
 
-@compiled
+@compiled_part
 def _play_round(
     league: League, plan: Plan, odds: Odds, work: Scratch, stream: int, round_number: int, size: int
 ) -> None:
@@ -154,7 +153,7 @@ def _play_round(
         work.next_game[other, host] = AWAY_WIN * wins_next
 
 
-@compiled
+@compiled_part
 def _play_round_robin(
     league: League, plan: Plan, odds: Odds, field: Field, work: Scratch, stream: int
 ) -> None:
@@ -177,7 +176,7 @@ def _play_round_robin(
             work.robin_points[away] += other_points
 
 
-@compiled
+@compiled_in_place
 def _play_playoffs(
     league: League, plan: Plan, odds: Odds, table: Table, field: Field, work: Scratch, stream: int
 ) -> None:
@@ -196,7 +195,7 @@ def _play_playoffs(
             join_round_robin(field, work.robin_points, work.qualified, work.alive)
 
 
-@compiled
+@compiled_part
 def _count_playoffs(league: League, work: Scratch, tally: Tally) -> None:
     for round_number in range(league.playoffs != Format.BUBBLE, 5):
         for series in range(16 >> max(round_number, 1)):
@@ -213,7 +212,7 @@ def _count_playoffs(league: League, work: Scratch, tally: Tally) -> None:
         work.made_it[club] = 1
 
 
-@compiled
+@compiled_part
 def _count_table(table: Table, field: Field, work: Scratch, tally: Tally) -> None:
     from_bottom = len(table.order) - 16
     for place, club in enumerate(table.order):
@@ -231,30 +230,31 @@ def _count_table(table: Table, field: Field, work: Scratch, tally: Tally) -> Non
     tally.honours[table.order[0], 2] += 1
 
 
-@compiled
+@compiled_part
 def _count_watched(plan: Plan, table: Table, work: Scratch, tally: Tally) -> None:
     for row in range(len(plan.watched)):
         game, home, away = plan.watched[row, 0], plan.watched[row, 1], plan.watched[row, 2]
-        outcome = (
-            np.int64(table.outcome[game, table.lane[0]])
-            if game >= 0
-            else work.next_game[home, away]
-        )
-        tally.watched[row, outcome] += 1
+        outcome = table.outcome[game, table.lane[0]] if game >= 0 else work.next_game[home, away]
         tally.watched_cup[row, outcome, work.alive[0]] += 1
-        for word in range(len(work.made_it_words)):
-            work.in_given_words[row, outcome, word] += work.made_it_words[word]
+        work.cells[row] = 6 * row + outcome
+    for word, made_it in enumerate(work.made_it_words):
+        counts = work.in_given_words[word]
+        for cell in work.cells:
+            counts[cell] += made_it
 
 
-@compiled
+@compiled_part
 def _bank_watched(work: Scratch, tally: Tally) -> None:
     for row, outcome in np.ndindex(tally.watched.shape):
+        tally.watched[row, outcome] = 0
         for club in range(len(tally.rank)):
-            tally.watched_playoffs[row, outcome, club] += work.in_given[row, outcome, club]
-            work.in_given[row, outcome, club] = 0
+            made_it = work.in_given[club // 8, 6 * row + outcome, club % 8]
+            tally.watched_playoffs[row, outcome, club] += made_it
+            tally.watched[row, outcome] += tally.watched_cup[row, outcome, club]
+    work.in_given_words[:] = 0
 
 
-@compiled
+@compiled_in_place
 def _finish_season(
     league: League, plan: Plan, odds: Odds, table: Table, field: Field, work: Scratch, stream: int
 ) -> None:
@@ -262,16 +262,16 @@ def _finish_season(
     table.goals_known[:], table.goals_used[:] = 0, 0
     while True:
         largest_tie = rank_league(league, table)
-        if largest_tie > 1 and _draw_wanted_goals(league, plan, odds, table, work, stream):
-            continue
-        seed_field(league, table, largest_tie, field)
-        _play_playoffs(league, plan, odds, table, field, work, stream)
-        # Part of a larger tie, met again in a division or a series, can go a step further.
-        if largest_tie <= 2 or not _draw_wanted_goals(league, plan, odds, table, work, stream):
-            return
+        if largest_tie == 1 or not lacks_goals(table):
+            seed_field(league, table, largest_tie, field)
+            _play_playoffs(league, plan, odds, table, field, work, stream)
+            # Part of a larger tie, met again in a division or a series, can go a step further.
+            if largest_tie <= 2 or not lacks_goals(table):
+                return
+        _draw_wanted_goals(league, plan, odds, table, work, stream)
 
 
-@compiled
+@compiled_in_place
 def _play_draw(
     league: League,
     plan: Plan,
@@ -284,7 +284,7 @@ def _play_draw(
     last: int,
 ) -> None:
     """Plays the seasons numbered from `first` up to `last`, all on one posterior draw."""
-    work.has_ladder[:] = False
+    work.has_ladders[0] = False
     for start in range(first, last, LANES):
         lanes = min(LANES, last - start)
         streams = work.streams[: (lanes + 31) // 32 * 32]  # whole vectors are faster than a rest

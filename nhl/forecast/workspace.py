@@ -6,6 +6,7 @@ import numpy as np
 
 from nhl.compiled import Array
 from nhl.models.drawing import LADDER_ROOM, RUNGS
+from nhl.rules.league import CLUB
 
 LANES = 224  # under 256, so that counts over them fit a byte
 HOME_WIN, AWAY_WIN = 0, 5  # the outcomes under which playoff games are counted
@@ -52,8 +53,8 @@ class Scratch(NamedTuple):
     streams: Array  # by lane
     luck: Array  # two games by lanes
     records: Array  # clubs by lanes
-    ladders: Array  # of margins, by remaining game and winner; filled when first needed on a draw
-    has_ladder: Array
+    ladders: Array  # of margins, by winner, rung and remaining game; filled once a draw needs them
+    has_ladders: Array
     ladder_room: Array
     pairs: Array  # by round
     results: Array  # by round and series, as the last axis of `Tally.series`
@@ -63,7 +64,8 @@ class Scratch(NamedTuple):
     next_game: Array  # home club by away club: how their next playoff game went
     made_it: Array  # a byte a club
     made_it_words: Array  # the same memory, which one addition counts eight clubs of
-    in_given: Array  # as `Tally.watched_playoffs`, for the present lanes
+    cells: Array  # by watched game: its row and outcome, as one number
+    in_given: Array  # for the present lanes: `Tally.watched_playoffs` by word, cell and byte
     in_given_words: Array
 
 
@@ -80,16 +82,24 @@ def new_tally(clubs: int, watched: int) -> Tally:
 
 
 def new_scratch(clubs: int, games: int, watched: int) -> Scratch:
-    shapes = [(5, 16), (5, 8), (16,), (8,), (clubs,), (clubs, clubs)]
-    rest = (np.zeros(shape, dtype=np.int64) for shape in shapes)
-    made_it, in_given = (
-        np.zeros((*rows, -(-clubs // 8)), np.uint64) for rows in ((), (watched, 6))
+    words = -(-clubs // 8)
+    made_it, in_given = np.zeros(words, np.uint64), np.zeros((words, 6 * watched), np.uint64)
+    return Scratch(
+        streams=np.zeros(LANES, np.int64),
+        luck=np.zeros((2, LANES), np.uint32),
+        records=np.zeros((clubs, LANES), np.uint32),
+        ladders=np.empty((2, RUNGS, games), np.uint16),
+        has_ladders=np.zeros(1, bool),
+        ladder_room=np.empty((*LADDER_ROOM, games)),
+        pairs=np.zeros((5, 16), CLUB),
+        results=np.zeros((5, 8), np.uint8),
+        alive=np.zeros(16, CLUB),
+        qualified=np.zeros(8, CLUB),
+        robin_points=np.zeros(clubs, np.int64),
+        next_game=np.zeros((clubs, clubs), np.uint8),
+        made_it=made_it.view(np.uint8),
+        made_it_words=made_it,
+        cells=np.zeros(watched, np.uint32),
+        in_given=in_given[..., None].view(np.uint8),
+        in_given_words=in_given,
     )
-    counts = made_it.view(np.uint8), made_it, in_given.view(np.uint8), in_given
-    luck, records = (np.zeros((rows, LANES), dtype=np.uint32) for rows in (2, clubs))
-    ladders = (
-        np.zeros((games, 2, RUNGS), np.uint16),
-        np.zeros((games, 2), bool),
-        np.zeros(LADDER_ROOM),
-    )
-    return Scratch(np.zeros(LANES, dtype=np.int64), luck, records, *ladders, *rest, *counts)  # type: ignore[call-arg]

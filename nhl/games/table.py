@@ -186,17 +186,20 @@ def cut(
     return known.assign(as_of=date.as_unit("s"))
 
 
-def morning_of(games: pd.DataFrame) -> Morning:
-    """When a table was cut; for one that was edited or built by hand, after its last result."""
+def last_season(games: pd.DataFrame) -> int:
     if games.empty:
         raise ForecastError("The games table is empty; start from nhl.load_games(season).")
-    season = int(games.season.max())
+    return int(games.season.max())
+
+
+def morning_of(games: pd.DataFrame) -> Morning:
+    """When a table was cut; for one that was edited or built by hand, after its last result."""
+    season, dates, final = last_season(games), games.date.array, (games.decided != "").to_numpy()
     stated = pd.Timestamp(games.as_of.max() if "as_of" in games else None)
-    stated = games.date[games.season == season].min() if pd.isna(stated) else stated
-    final = games.decided != ""
+    stated = dates[games.season.to_numpy() == season].min() if pd.isna(stated) else stated
     # Results may have been blanked since the cut.
-    stated = min(stated, games.date[~final & ~games.postponed].min())
-    last_result = games.date[final].max()
+    stated = min(stated, dates[~final & ~games.postponed.to_numpy()].min())
+    last_result = dates[final].max()
     return Morning(season, stated if pd.isna(last_result) else max(stated, last_result + DAY))
 
 

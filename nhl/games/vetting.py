@@ -53,7 +53,7 @@ def vetted(games: pd.DataFrame, *, whole_schedule: bool = False) -> pd.DataFrame
         raise ForecastError(f"The games table has a value of the wrong kind: {error}") from error
     table.check(games, lambda row: f"Game {games.game_id[row]}")
     _check_clubs(games)
-    season = table.morning_of(games).season
+    season = table.last_season(games)
     if whole_schedule:
         absent = ~table.regular_season(store.read(season).games, season).game_id.isin(games.game_id)
         if absent.any():

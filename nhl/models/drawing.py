@@ -4,15 +4,15 @@ import math
 
 import numpy as np
 
-from nhl.compiled import Array, compiled, uniform
+from nhl.compiled import Array, compiled, compiled_part, uniform
 from nhl.models.scores import LEADS, RateArrays
 
 ANY_MARGIN = 999
 RUNGS = 16  # a winning margin is drawn as at most this
-LADDER_ROOM = (2, RUNGS + 6)
+LADDER_ROOM = (2, RUNGS + 7)  # and then by games
 
 
-@compiled
+@compiled_part
 def _from_grid(grid: Array, luck: float) -> tuple[int, int]:
     for home in range(len(grid)):
         for away in range(len(grid)):
@@ -22,7 +22,7 @@ def _from_grid(grid: Array, luck: float) -> tuple[int, int]:
     return 0, 0
 
 
-@compiled
+@compiled_part
 def _poisson(mean: float, none: float, luck: float) -> int:
     # Counts thresholds rather than stopping at one, which a processor would mispredict.
     goals, chance, total = 0, none, none
@@ -38,7 +38,7 @@ def _poisson(mean: float, none: float, luck: float) -> int:
     return goals
 
 
-@compiled
+@compiled_part
 def draw_score(
     home_mean: float, away_mean: float, grid: Array, late: Array, stream: int, margin: int
 ) -> tuple[int, int]:
@@ -86,49 +86,66 @@ def _fill_scores(rates: RateArrays, streams: Array, scores: Array) -> None:
             scores[draw, game, 0], scores[draw, game, 1] = score
 
 
-@compiled
-def fill_ladder(
-    winner_mean: float,
-    loser_mean: float,
-    grid: Array,
-    side: int,
-    late: Array,
-    room: Array,
-    ladder: Array,
+@compiled_part
+def _leads_of_grids(grids: Array, side: int, leads: Array) -> None:
+    leads[:] = 0
+    for game in range(leads.shape[1]):
+        for more in range(grids.shape[1]):
+            for fewer in range(more):
+                cell = grids[game, fewer, more] if side else grids[game, more, fewer]
+                leads[min(more - fewer, RUNGS - 1), game] += cell
+
+
+@compiled_part
+def _leads_of_poissons(winner: Array, loser: Array, leads: Array) -> None:
+    """Skellam's chances follow from those of larger leads, up to a factor that cancels."""
+    per_goal = leads[0]  # a win has no lead of 0, so that row is free
+    for game in range(len(per_goal)):
+        per_goal[game], leads[-1, game], leads[-2, game] = 1 / max(winner[game], 1e-3), 0, 1
+    for lead in range(len(leads) - 2, 1, -1):
+        closer, chance, wider = leads[lead - 1], leads[lead], leads[lead + 1]
+        for game in range(len(per_goal)):
+            closer[game] = (lead * chance[game] + loser[game] * wider[game]) * per_goal[game]
+
+
+@compiled_part
+def fill_ladders(
+    winner: Array, loser: Array, grids: Array, side: int, late: Array, room: Array, ladders: Array
 ) -> None:
     """Rung n is the share, in 2**16ths, of a club's regulation wins that are by n + 1 or fewer.
 
-    The winner's `side` is 0 at home, and 1 away.
+    `ladders` is rungs by games. The winner's `side` is 0 at home, and 1 away.
     """
     leads, so_far = room[0], room[1]
-    if len(grid):
-        leads[:] = 0
-        for more in range(len(grid)):
-            for fewer in range(more):
-                cell = grid[fewer, more] if side else grid[more, fewer]
-                leads[min(more - fewer, RUNGS - 1)] += cell
+    if grids.size:
+        _leads_of_grids(grids, side, leads)
     else:
-        # Skellam's chances follow from those of larger leads, up to a factor that cancels.
-        wider, chance, per_goal = 0.0, 1.0, 1 / max(winner_mean, 1e-3)
-        for lead in range(len(leads) - 1, 0, -1):
-            leads[lead] = chance
-            wider, chance = chance, (lead * per_goal) * chance + (loser_mean * per_goal) * wider
-    total = 0.0
+        _leads_of_poissons(winner, loser, leads)
+    so_far[0] = 0
+    for margin in range(1, RUNGS + 1):
+        before, after = so_far[margin - 1], so_far[margin]
+        for game in range(len(after)):
+            after[game] = before[game]
+        for back, empty in np.ndindex(2, 3):
+            lead = margin + back - empty
+            chance = late[min(lead, LEADS - 1), back, empty]
+            if 0 < lead < RUNGS and chance > 0:
+                of_lead = leads[lead]
+                for game in range(len(after)):
+                    after[game] += chance * of_lead[game]
+    scale, total = so_far[0], so_far[RUNGS]
+    for game in range(len(scale)):
+        scale[game] = (2**16 - 1) / max(total[game], 1e-300)
     for rung in range(RUNGS):
-        chance = 0.0
-        for move in range(6):
-            lead = rung + 1 + move // 3 - move % 3
-            if 0 < lead < RUNGS:
-                chance += leads[lead] * late[min(lead, LEADS - 1), move // 3, move % 3]
-        total = so_far[rung] = total + chance
-    scale = (2**16 - 1) / max(total, 1e-300)
-    for rung in range(RUNGS):
-        ladder[rung] = np.int32(so_far[rung] * scale + 0.5)
+        shares, ladder = so_far[rung + 1], ladders[rung]
+        for game in range(len(ladder)):
+            ladder[game] = np.int32(shares[game] * scale[game] + 0.5)
 
 
-@compiled
-def draw_margin(ladder: Array, bits: int) -> int:
-    luck, margin = np.uint16(bits & 0xFFFF), np.int16(1)
-    for rung in range(RUNGS):
-        margin = np.int16(margin + (luck > ladder[rung]))
-    return int(margin)
+@compiled_part
+def draw_margin(ladders: Array, game: int, bits: int) -> int:
+    """Climbs a game's ladder by halves."""
+    luck, rung = bits & 0xFFFF, 0
+    for half in 8, 4, 2, 1:
+        rung += half * (luck > ladders[rung + half - 1, game])
+    return int(rung + 1)

@@ -40,11 +40,11 @@ class Fixtures:
         return values
 
 
-def _circumstances(games: pd.DataFrame) -> dict[str, Any]:
-    playoff = (games.game_type == "P").to_numpy()
-    home_rest, away_rest = games.home_rest.to_numpy(), games.away_rest.to_numpy()
+def _circumstances(games: pd.DataFrame | dict[str, Any]) -> dict[str, Any]:
+    playoff = np.asarray(games["game_type"] == "P")
+    home_rest, away_rest = np.asarray(games["home_rest"]), np.asarray(games["away_rest"])
     return {
-        "home_ice": 1.0 - games.neutral.to_numpy(),
+        "home_ice": 1.0 - np.asarray(games["neutral"]),
         # 1 if only the away club played the day before, -1 if only the home club did.
         "fresher": (away_rest == 1) * 1.0 - (home_rest == 1),
         # 1 if only the home club is back from a long break, -1 if only the away club is.
@@ -91,10 +91,10 @@ def supposed(
     teams, date = pd.Index(clubs.teams_of(morning.season)), morning.date + days_ahead * table.DAY
     if days_ahead:  # one date stands for many, so it must not be a special day of the week
         date += (2 - date.day_of_week) % 7 * table.DAY
-    games = pd.DataFrame(
+    games: dict[str, Any] = (
         {"home_idx": home_idx, "away_idx": away_idx, "home": teams[home_idx]}
         | {"away": teams[away_idx], "season": morning.season, "game_type": "P" if playoff else "R"}
         | {"game_id": ids.SUPPOSED_ID, "date": date, "days_ahead": days_ahead, "neutral": neutral}
         | {"home_rest": home_rest, "away_rest": away_rest, "scheduled": False, "postponed": False}
     )
-    return games.assign(**_circumstances(games))
+    return pd.DataFrame(games | _circumstances(games))

@@ -17,6 +17,7 @@ import numpy as np
 from nhl.compiled import Array, compiled
 
 HIGHEST_RATE = 60
+GOALS_AT_ONCE = 7  # a fixed count lets sums stay in the processor's registers
 LEADS = 6  # leads of 0 to 4 goals, and of 5 or more
 ROUTED = 41  # goals from 0 to 40
 _LOG_FACTORIALS = np.log(np.arange(ROUTED).clip(1)).cumsum()
@@ -219,17 +220,22 @@ def _regulation(
         for game in range(len(home)):
             at_home[game], at_away[game] = six[0, game], six[5, game]
             below[game] = ahead[game] = level[game] = one_up[game] = one_down[game] = 0
-        for goals in range(1, limit):
-            share = home.dtype.type(1 / goals)
+        for first in range(1, limit, GOALS_AT_ONCE):
             for game in range(len(home)):
-                was_home, was_away = at_home[game], at_away[game]
-                now_home, now_away = was_home * home[game] * share, was_away * away[game] * share
-                level[game] += was_home * was_away
-                one_up[game] += now_home * was_away
-                one_down[game] += was_home * now_away
-                below[game] += was_away
-                ahead[game] += now_home * below[game]
-                at_home[game], at_away[game] = now_home, now_away
+                was_home, was_away, fewer = at_home[game], at_away[game], below[game]
+                wins, ties, up, down = ahead[game], level[game], one_up[game], one_down[game]
+                for more in range(GOALS_AT_ONCE):
+                    share = home.dtype.type(1 / (first + more))
+                    now_home = was_home * home[game] * share
+                    now_away = was_away * away[game] * share
+                    ties += was_home * was_away
+                    up += now_home * was_away
+                    down += was_home * now_away
+                    fewer += was_away
+                    wins += now_home * fewer
+                    was_home, was_away = now_home, now_away
+                at_home[game], at_away[game], below[game] = was_home, was_away, fewer
+                ahead[game], level[game], one_up[game], one_down[game] = wins, ties, up, down
         equaliser = late[draw, 1, 1, 0]
         for game in range(len(home)):
             six[0, game] = ahead[game] - equaliser * one_up[game]

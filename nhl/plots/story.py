@@ -119,7 +119,7 @@ def series_to_watch(simulation: Simulation, real: pd.DataFrame) -> pd.DataFrame:
 
 def halves(timeline: pd.DataFrame, games: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The mornings of the regular season, and of the playoffs. They share the one between."""
-    eve = table.regular_season(games, table.morning_of(games).season).date.max() + table.DAY
+    eve = table.regular_season(games, table.last_season(games)).date.max() + table.DAY
     return timeline[timeline.date <= eve], timeline[timeline.date >= eve]
 
 
@@ -142,7 +142,7 @@ def rounds_so_far(
     mornings: pd.DataFrame, games: pd.DataFrame
 ) -> list[tuple[str, pd.DataFrame, list[str]]]:
     """For each round begun: the column of its winners, its mornings, and its clubs by series."""
-    own = table.played(games[games.season == table.morning_of(games).season])
+    own = table.played(games[games.season == table.last_season(games)])
     rounds = []
     for number, its_games in own.groupby(table.playoff_round(own)):
         days = mornings[

@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nhl.compiled import Array, compiled
+from nhl.compiled import Array, compiled_part
 from nhl.rules.eras import Format
-from nhl.rules.league import League
+from nhl.rules.league import CLUB, League
 from nhl.rules.tiebreak import Table, has_better_record, rank_groups, sort_by
 
 HOSTS = np.array([1, 1, 0, 0, 1, 0, 1])  # which games the club with home ice hosts
@@ -34,42 +34,43 @@ def new_field(league: League) -> Field:
     size = len(league.record)
     groups: list[Array] = []
     for group in league.division, league.conference, league.conference:
-        rows = group.max() + 2
-        groups += [np.zeros((rows, size), dtype=np.int64), np.zeros(rows, dtype=np.int64)]
-    return Field(*groups, *(np.zeros(length, dtype=np.int64) for length in (size, size, size, 16)))
+        rows = int(group.max()) + 2
+        groups += [np.zeros((rows, size), CLUB), np.zeros(rows, np.uint32)]
+    seed, priority = np.zeros((2, size), np.int64)
+    return Field(*groups, np.zeros(size, CLUB), seed, priority, np.zeros(16, CLUB))  # type: ignore[call-arg]
 
 
-@compiled
+@compiled_part
 def _rank_pools(league: League, table: Table, largest_tie: int, field: Field, places: int) -> None:
     for club in range(len(field.pool)):
         field.pool[club] = league.conference[club]
     for division in field.divisions[:-1]:
         for club in division[:places]:
-            field.pool[club] = -1
+            field.pool[club] = len(field.pools) - 1
     rank_groups(league, table, largest_tie, field.pool, field.pools, field.pool_sizes)
 
 
-@compiled
+@compiled_part
 def _seed(field: Field, club: int, seed: int, slot: int) -> None:
     field.seed[club], field.priority[club] = seed, -seed
     if slot >= 0:
         field.entrants[slot] = club
 
 
-@compiled
+@compiled_part
 def _seed_reseeded(league: League, table: Table, largest_tie: int, field: Field) -> None:
     _rank_pools(league, table, largest_tie, field, 1)
     for side in range(2):
         seed = 0
         for club in field.conferences[side, : field.conference_sizes[side]]:
-            if field.pool[club] < 0:
+            if field.pool[club] != side:
                 _seed(field, club, seed, 8 * side + seed)
                 seed += 1
         for place in range(8 - seed):
             _seed(field, field.pools[side, place], seed + place, 8 * side + seed + place)
 
 
-@compiled
+@compiled_part
 def _seed_wild_card(league: League, table: Table, largest_tie: int, field: Field) -> None:
     _rank_pools(league, table, largest_tie, field, 3)
     for division in range(4):
@@ -81,7 +82,7 @@ def _seed_wild_card(league: League, table: Table, largest_tie: int, field: Field
         _seed(field, top[2], 2, 4 * division + 3)
 
 
-@compiled
+@compiled_part
 def seed_field(league: League, table: Table, largest_tie: int, field: Field) -> None:
     """Ranks divisions and conferences of a ranked table, and seeds the playoffs."""
     rank_groups(league, table, largest_tie, league.division, field.divisions, field.division_sizes)
@@ -104,7 +105,7 @@ def seed_field(league: League, table: Table, largest_tie: int, field: Field) -> 
             _seed(field, field.conferences[side, seed], seed, slot)
 
 
-@compiled
+@compiled_part
 def join_round_robin(field: Field, points: Array, qualified: Array, entrants: Array) -> None:
     """2020's round one: the round robin's points reseed each top four, ahead of the qualifiers."""
     for side, place in np.ndindex(2, 4):
@@ -114,13 +115,13 @@ def join_round_robin(field: Field, points: Array, qualified: Array, entrants: Ar
         entrants[8 * side + 4 + place] = qualified[4 * side + place]
 
 
-@compiled
+@compiled_part
 def _best_against_worst(ranked: Array, pairs: Array) -> None:
     for series in range(len(ranked) // 2):
         pairs[2 * series], pairs[2 * series + 1] = ranked[series], ranked[-1 - series]
 
 
-@compiled
+@compiled_part
 def pair_round(
     league: League, table: Table, field: Field, round_number: int, alive: Array, pairs: Array
 ) -> None:

@@ -26,6 +26,7 @@ HOME_GETS = {
 RECORD_SHIFT = {step: 24 - 8 * place for place, step in enumerate(HOME_GETS)}
 HOME_RECORD = (1 << np.array(list(RECORD_SHIFT.values()))) @ np.array(list(HOME_GETS.values()))
 AWAY_RECORD = HOME_RECORD[MIRROR]
+CLUB = np.uint32  # a club's number; with no sign, compiled code indexes by it without a check
 MOST_GAMES = 127  # for a club in a season, so that its points fit their byte
 
 
@@ -67,25 +68,41 @@ def club_numbers(games: pd.DataFrame, teams: pd.Index) -> tuple[Array, Array]:
     return home, away
 
 
+def _earlier_alike(keys: Array) -> Array:
+    """For each key, how many like it come before it."""
+    order, counts = keys.argsort(kind="stable"), np.empty(len(keys), int)
+    counts[order] = np.arange(len(keys)) - keys[order].searchsorted(keys[order])
+    return counts
+
+
 def _counted_meetings(home: Array, away: Array, dates: Array, size: int) -> Array:
     """Each pair's games, less the earliest ones hosted by the club that hosted more."""
-    pair = home * size + away
-    earlier_hostings = pd.Series(dates).groupby(pair).rank(method="first").to_numpy() - 1
+    pair, by_date = home * size + away, dates.argsort(kind="stable")
+    earlier_hostings = _earlier_alike(pair[by_date])[by_date.argsort()]
     hosted = np.bincount(pair, minlength=size * size).reshape(size, size)
     surplus = (hosted - hosted.T).clip(0)[home, away]
     counted = np.flatnonzero(earlier_hostings >= surplus)
     first, second = np.sort([home[counted], away[counted]], axis=0)
-    unordered = pd.Series(first * size + second)
-    slot = unordered.groupby(unordered).cumcount().to_numpy()
+    slot = _earlier_alike(first * size + second)
     meetings = np.full((size, size, slot.max(initial=0) + 2), -1)
     meetings[first, second, slot] = meetings[second, first, slot] = counted
     return meetings
 
 
+def _groups(alignment: pd.DataFrame) -> list[Array]:
+    """Each club's conference and division, as numbers."""
+    # The league numbers its series by division, in alphabetical order but for 2021.
+    order = [{"East": "A", "North": "Z"}.get(name, name) for name in alignment.division]
+    names = np.array([alignment.conference, order], str).T
+    return [np.unique(n, axis=0, return_inverse=True)[1].astype(CLUB) for n in (names[:, 0], names)]
+
+
 def _playoff_state(playoffs: pd.DataFrame, teams: pd.Index) -> tuple[Array, Array]:
+    wins, points = np.zeros((len(teams),) * 2, dtype=int), np.full((len(teams),) * 2, -1)
+    if playoffs.empty:
+        return wins, points
     home, away = club_numbers(playoffs, teams)
     outcome, robin = outcomes(playoffs), table.is_round_robin(playoffs).to_numpy()
-    wins, points = np.zeros((len(teams),) * 2, dtype=int), np.full((len(teams),) * 2, -1)
     for club, other, seen in (home, away, outcome), (away, home, np.take(MIRROR, outcome)):
         np.add.at(wins, (club, other), np.take(HOME_GETS[Step.WINS], seen) * ~robin)
         points[club[robin], other[robin]] = np.take(HOME_GETS[Step.POINTS], seen[robin])
@@ -103,10 +120,11 @@ def league_of(games: pd.DataFrame, *, played_out: bool) -> tuple[League, pd.Data
 
     With `played_out`, unplayed games count too: the simulator fills them in.
     """
-    season = table.morning_of(games).season
+    season = table.last_season(games)
     rules, alignment = rules_of(season), clubs.alignment(season)
     size, schedule = len(alignment), table.regular_season(games, season)
-    divisions = list(alignment.groupby("conference").division.nunique())
+    conference, division = _groups(alignment)
+    divisions = [len({*division[conference == side]}) for side in np.unique(conference)]
     if rules.playoffs == Format.WILD_CARD and divisions != [2, 2]:
         raise ForecastError(
             f"Season {season} has {sum(divisions)} divisions, and the playoff rules known here are"
@@ -124,20 +142,18 @@ def league_of(games: pd.DataFrame, *, played_out: bool) -> tuple[League, pd.Data
     counted = by_club(np.ones(len(home)), np.ones(len(home)))
     if counted.max() > MOST_GAMES:
         raise ForecastError(f"A club has {counted.max()} games; the limit is {MOST_GAMES}.")
-    goals = np.nan_to_num(schedule[table.GOALS].to_numpy()).T
-    playoffs = table.played(games[(games.season == season) & (games.game_type == "P")])
-    # The league numbers its series by division, in alphabetical order but for 2021.
-    division_order = alignment.division.replace({"East": "A", "North": "Z"})
+    goals = np.nan_to_num([schedule[goals] for goals in table.GOALS])
+    playoffs = games[(games.season == season) & (games.game_type == "P") & (games.decided != "")]
     league = League(
         int(rules.playoffs),
         np.array(rules.steps(final)),
-        pd.factorize(alignment.conference, sort=True)[0].copy(),
-        pd.factorize(alignment.conference + "/" + division_order, sort=True)[0].copy(),
+        conference,
+        division,
         counted,
         by_club(np.take(HOME_RECORD, outcome), AWAY_RECORD[outcome]),
         np.column_stack([by_club(goals[0], goals[1]), by_club(goals[1], goals[0])]),
-        home.copy(),
-        away.copy(),
+        home.astype(CLUB),
+        away.astype(CLUB),
         outcome,
         _counted_meetings(home, away, schedule.date.to_numpy(), size),
         *_playoff_state(playoffs, alignment.index),

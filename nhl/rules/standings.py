@@ -13,7 +13,7 @@ from nhl.games import table as games_table
 from nhl.games.vetting import vetted
 from nhl.rules import bracket, tiebreak
 from nhl.rules.eras import SEED_NAMES, Format, Step
-from nhl.rules.league import League, count, league_of
+from nhl.rules.league import CLUB, League, count, league_of
 
 SERIES_COLUMNS = ["round", "slot", "home_ice", "other", "home_ice_wins", "other_wins", "winner"]
 MOST_MISSING = 2  # results that are tried every way, to find the real bracket
@@ -94,7 +94,7 @@ def standings(games: pd.DataFrame, seed: int = 0) -> pd.DataFrame:
 
 def games_left(games: pd.DataFrame) -> pd.DataFrame:
     """The regular-season games still to be played."""
-    schedule = games_table.regular_season(games, games_table.morning_of(games).season)
+    schedule = games_table.regular_season(games, games_table.last_season(games))
     return schedule[schedule.decided == ""]
 
 
@@ -110,7 +110,7 @@ def _fitting_endings(games: pd.DataFrame) -> list[tuple[int, ...]]:
     """Once the playoffs have begun: the ways to end the missing games that lead to those series."""
     if not games.postponed.any():
         return []
-    left, season = games_left(games), games_table.morning_of(games).season
+    left, season = games_left(games), games_table.last_season(games)
     opening = games[(games.season == season) & (games_table.playoff_round(games) == 1)]
     if opening.empty or not 0 < len(left) <= MOST_MISSING or not left.postponed.all():
         return []
@@ -124,11 +124,11 @@ def _fitting_endings(games: pd.DataFrame) -> list[tuple[int, ...]]:
     return list(filter(fits, itertools.product(range(6), repeat=len(left))))
 
 
-def endings_that_fit_the_bracket(games: pd.DataFrame) -> Array:
-    """Six outcomes by `games_left`. A missing result cannot undo series that are under way."""
+def endings_that_fit_the_bracket(games: pd.DataFrame, left: int) -> Array:
+    """Six outcomes by the games `left`. A missing result cannot undo series that are under way."""
     fitting = _fitting_endings(games)
     if not fitting:
-        return np.ones((6, len(games_left(games))), dtype=bool)
+        return np.ones((6, left), dtype=bool)
     allowed = np.eye(6, dtype=bool)[fitting]
     are_independent = allowed.any(axis=0).sum(axis=1).prod() == len(fitting)
     return np.asarray(allowed.any(axis=0) if are_independent else allowed[0]).T
@@ -141,8 +141,8 @@ def _as_drawn(games: pd.DataFrame) -> pd.DataFrame:
 
 
 def _pairs(ranked: Ranked, round_number: int, alive: Array) -> list[tuple[int, int]]:
-    pairs = np.empty_like(alive)
-    bracket.pair_round(ranked.league, ranked.table, ranked.field, round_number, alive.copy(), pairs)
+    alive, pairs = alive.astype(CLUB), np.empty(len(alive), CLUB)
+    bracket.pair_round(ranked.league, ranked.table, ranked.field, round_number, alive, pairs)
     return list(zip(pairs[::2].tolist(), pairs[1::2].tolist(), strict=True))
 
 
@@ -189,8 +189,8 @@ def series(games: pd.DataFrame, seed: int = 0, *, wins: Array | None = None) -> 
 
 
 def _after_round_robin(ranked: Ranked, qualified: Array) -> Array:
-    entrants, points = np.empty(16, dtype=np.int64), ranked.league.round_robin.clip(0).sum(axis=1)
-    bracket.join_round_robin(ranked.field, points, qualified, entrants)
+    entrants, points = np.empty(16, CLUB), ranked.league.round_robin.clip(0).sum(axis=1)
+    bracket.join_round_robin(ranked.field, points, qualified.astype(CLUB), entrants)
     return entrants
 
 
@@ -215,7 +215,7 @@ def playoff_games_left(games: pd.DataFrame) -> pd.DataFrame:
 
     They carry the league's game ids, but no dates.
     """
-    season, ranked = games_table.morning_of(games).season, _rank(games, 0)
+    season, ranked = games_table.last_season(games), _rank(games, 0)
     teams, bubble = ranked.alignment.index, ranked.league.playoffs == Format.BUBBLE
     robin = _round_robin_left(ranked) if games_left(games).empty else []
     rows = [(number, teams[home], teams[away], False) for number, home, away in robin]

@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nhl.compiled import Array, compiled, random_bits
+from nhl.compiled import Array, compiled_part, random_bits
 from nhl.rules.eras import Step
-from nhl.rules.league import HOME_GETS, MIRROR, RECORD_SHIFT, League
+from nhl.rules.league import CLUB, HOME_GETS, MIRROR, RECORD_SHIFT, League
 
 _SHIFT = np.array([RECORD_SHIFT.get(step, 0) for step in Step])
 _HOME_POINTS = np.array(HOME_GETS[Step.POINTS])
@@ -29,22 +29,24 @@ class Table(NamedTuple):
     luck: Array  # one number, which seeds the draw
     key: Array  # by club: every step that its own record settles, in one integer
     order: Array  # clubs, best first
-    decided_by: (
-        Array  # by place in the list last ordered: the step that put it behind the one above
-    )
+    decided_by: Array  # by place in the list last ordered: the step that put it below the last
     value: Array
     spare: Array
+    pair: Array
 
 
 def new_table(league: League, seed: int = 0, lanes: int = 1) -> Table:
     """The table of the games played so far."""
-    known_steps, used_steps, *room = np.zeros((7, len(league.record)), dtype=np.int64)
+    size = len(league.record)
+    known_steps, used_steps, key, decided_by, value, spare = np.zeros((6, size), np.int64)
+    order, pair = np.zeros(size, CLUB), np.zeros(2, CLUB)
     outcome = np.repeat(league.outcome.astype(np.uint8)[:, None], lanes, axis=1)
-    known = league.record.copy(), outcome, np.array([0]), league.goals.copy()
+    known = league.record.copy(), outcome, np.zeros(1, np.uint32), league.goals.copy()
+    room = key, order, decided_by, value, spare, pair
     return Table(*known, known_steps, used_steps, np.array([seed]), *room)
 
 
-@compiled
+@compiled_part
 def own_value(step: int, record: int, games: int) -> int:
     """A step that needs only the club's own record. More is better."""
     if step == Step.FEWER_GAMES:
@@ -54,7 +56,7 @@ def own_value(step: int, record: int, games: int) -> int:
     return int((record >> _SHIFT[step]) & 255)
 
 
-@compiled
+@compiled_part
 def head_to_head(league: League, table: Table, club: int, level: Array) -> int:
     """The share of the points on offer that a club took from the others, or -1 without a game."""
     points = games = 0
@@ -68,7 +70,7 @@ def head_to_head(league: League, table: Table, club: int, level: Array) -> int:
     return points * _SHARE // (2 * games) if games else -1
 
 
-@compiled
+@compiled_part
 def _measure(league: League, table: Table, step: int, level: Array) -> None:
     """Sets each level club's value at a step that its record does not settle."""
     for club in level:
@@ -86,7 +88,7 @@ def _measure(league: League, table: Table, step: int, level: Array) -> None:
             table.value[club] = table.goals[club, 0] - against
 
 
-@compiled
+@compiled_part
 def sort_by(clubs: Array, value: Array) -> None:
     """Highest value first; clubs with equal values keep their order."""
     for place in range(1, len(clubs)):
@@ -97,7 +99,7 @@ def sort_by(clubs: Array, value: Array) -> None:
         clubs[place] = club
 
 
-@compiled
+@compiled_part
 def _break_tie(league: League, table: Table, level: Array, decided_by: Array) -> None:
     """Orders clubs with equal keys. Those that a step leaves level go on to the next step."""
     decided_by[1:] = -1
@@ -117,7 +119,7 @@ def _break_tie(league: League, table: Table, level: Array, decided_by: Array) ->
             start = end
 
 
-@compiled
+@compiled_part
 def _break_ties(league: League, table: Table, clubs: Array) -> int:
     """Orders a list that is already sorted by key, and returns the size of its largest tie."""
     start, largest = 0, 1
@@ -130,7 +132,7 @@ def _break_ties(league: League, table: Table, clubs: Array) -> int:
     return largest
 
 
-@compiled
+@compiled_part
 def rank_league(league: League, table: Table) -> int:
     """Fills `table.order`, and returns the size of the largest tie that went to head-to-head."""
     key, size = table.key, len(table.key)
@@ -151,14 +153,23 @@ def rank_league(league: League, table: Table) -> int:
     return _break_ties(league, table, table.order)
 
 
-@compiled
+@compiled_part
+def lacks_goals(table: Table) -> bool:
+    """Whether a ranking went further than some club's goals are good for."""
+    lacking = 0
+    for club in range(len(table.goals_used)):
+        lacking += table.goals_used[club] > table.goals_known[club]
+    return lacking > 0
+
+
+@compiled_part
 def rank_groups(
     league: League, table: Table, largest_tie: int, group: Array, ranked: Array, sizes: Array
 ) -> None:
     """Fills a row of `ranked` with each group's clubs, best first.
 
     A tie of three or more is broken afresh in each group, since head-to-head depends on who is in
-    it. The last row takes the clubs of group -1, which is no group.
+    it. The last row takes the clubs that are in no group.
     """
     sizes[:] = 0
     for club in table.order:
@@ -169,11 +180,11 @@ def rank_groups(
             _break_ties(league, table, ranked[row, : sizes[row]])
 
 
-@compiled
+@compiled_part
 def has_better_record(league: League, table: Table, club: int, other: int) -> bool:
     if table.key[club] != table.key[other]:
         return bool(table.key[club] > table.key[other])
-    pair = table.spare[:2]
+    pair = table.pair
     pair[0], pair[1] = club, other
     _break_ties(league, table, pair)
     return bool(pair[0] == club)
