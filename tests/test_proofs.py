@@ -8,8 +8,10 @@ import nhl
 from nhl.forecast.certainty import settled
 from nhl.games import table
 from nhl.rules.counting import Groups
+from nhl.rules.pairings import certain_series
 from nhl.rules.proofs import Race
 from nhl.rules.standings import games_left, rounds_reached
+from tests.made_up import toy_fit
 
 
 def test_the_clubs_that_were_in_on_7_april_2024():
@@ -95,3 +97,17 @@ def test_clubs_with_like_schedules_start_with_the_same_numbers():
     # ten wins it can hold them to ten each, and with nine it cannot.
     assert set(numbers.points_left - numbers.tragic_number) == {19}
     assert numbers.magic_number.nunique() == 1
+
+
+@pytest.mark.parametrize("season", [2014, 2017, 2019, 2023, 2025])
+def test_a_certain_series_is_played_in_every_simulated_season_and_in_the_real_one(season):
+    final = nhl.load_games(season, "playoffs")
+    real = set(map(frozenset, nhl.series(final)[["home_ice", "other"]].to_numpy()))
+    last_day, found = table.regular_season(final, season).date.max(), set()
+    for days in 9, 5, 3, 2, 1, 0:
+        games = table.cut(final, season, last_day - days * table.DAY)
+        found = certain_series(games)
+        assert found <= real
+        opponents = nhl.simulate(games, toy_fit(games), 2000).opponents
+        assert all(opponents.loc[*pair] == 1 for pair in found)
+    assert found

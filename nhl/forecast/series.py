@@ -9,6 +9,7 @@ from nhl.errors import require_kind
 from nhl.forecast.simulation import Simulation
 from nhl.games import clubs, ids
 from nhl.rules import standings
+from nhl.rules.pairings import certain_series
 
 PAIR = ["round", "team", "opponent"]
 
@@ -29,12 +30,16 @@ def _real_series(games: pd.DataFrame) -> pd.DataFrame:
 
 
 def paths(games: pd.DataFrame, simulation: Simulation) -> pd.DataFrame:
-    """`Simulation.meetings`, and for each series that `is_set`, its score and any `winner`."""
+    """`Simulation.meetings`, and for each series that `is_set`, its score and any `winner`.
+
+    A series is set once the bracket is drawn. It can be proved earlier, and then `is_certain`.
+    """
     require_kind(simulation, Simulation, "the result of nhl.simulate")
     rows = simulation.meetings.merge(_real_series(games), how="left", on=PAIR)
-    return rows.assign(is_set=rows.slot.notna(), has_home_ice=rows.has_home_ice.eq(True)).fillna(
-        {"winner": ""}
-    )
+    rows = rows.assign(is_set=rows.slot.notna(), has_home_ice=rows.has_home_ice.eq(True))
+    pairs = pd.Series(map(frozenset, zip(rows.team, rows.opponent, strict=True)), rows.index)
+    is_proved = (rows["round"] == 1) & pairs.isin(certain_series(games))
+    return rows.assign(is_certain=rows.is_set | is_proved).fillna({"winner": ""})
 
 
 def _likeliest_draw(meetings: pd.DataFrame) -> Iterator[int]:
