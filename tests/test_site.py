@@ -169,3 +169,14 @@ def test_moves_are_since_the_last_morning_that_was_run(tmp_path, tmp_path_factor
     assert "What moved since Wednesday 29 March" in words(site, "index", "h2")
     said = words(site, "index", "#moves li")
     assert "▲ 5.0" in said and "Did not play. Penguins beat the Predators 2-0, which helped" in said
+
+
+def test_a_known_opponent_is_not_a_chance_and_an_idle_club_has_its_reason(tmp_path):
+    # Toronto and Tampa Bay were locked in, and the Islanders, idle, gained from Pittsburgh's loss.
+    moves = {"points": 0.0, "playoffs": [0.05, -0.1, 0.004], "cup": 0.0, "since": "2023-04-04"}
+    moved = pd.DataFrame(moves, pd.Index(["NYI", "PIT", "WPG"], name="team"))
+    site = build(tmp_path, 2023, "2023-04-05", before={"moves": moved})
+    assert "Lightning certain" in words(site, "teams/TOR", "#opponents tbody th, #opponents td")
+    assert ">99.9%" not in words(site, "playoffs", "#meetings-1")
+    assert "Did not play. Devils beat the Penguins 5-1." in words(site, "index", "#moves")
+    assert "Jets" not in words(site, "index", "#moves")

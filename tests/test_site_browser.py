@@ -165,8 +165,10 @@ def check_games(browser, site):
         for heading, result in {"Win": "win", "OT loss": "overtime_loss", "Loss": "loss"}.items():
             if row.get(heading, "").endswith("%"):
                 after = stakes.loc[int(row["game"]), row["team"], result]
-                is_in = settled.playoffs[row["team"]] == 1
-                assert_reads_as(row[heading], after.cup if is_in else after.playoffs)
+                is_for_the_cup = "Cup, now" in row["first"]
+                assert is_for_the_cup or settled.playoffs[row["team"]] != 1
+                assert after.playoffs > 0.999 or not is_for_the_cup
+                assert_reads_as(row[heading], after.cup if is_for_the_cup else after.playoffs)
     chances = week[["away_win", "home_win"]].to_numpy().ravel()
     for text, chance in zip(texts_of(browser, ".game .chances b"), chances, strict=True):
         assert_reads_as(text, chance)
