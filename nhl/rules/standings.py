@@ -8,11 +8,11 @@ import pandas as pd
 
 from nhl.compiled import Array
 from nhl.errors import require_count
-from nhl.games import ids
+from nhl.games import clubs, ids
 from nhl.games import table as games_table
 from nhl.games.vetting import vetted
 from nhl.rules import bracket, tiebreak
-from nhl.rules.eras import SEED_NAMES, Format, Step
+from nhl.rules.eras import SEED_NAMES, Format, Step, rules_of
 from nhl.rules.league import CLUB, League, count, league_of
 
 SERIES_COLUMNS = ["round", "slot", "home_ice", "other", "home_ice_wins", "other_wins", "winner"]
@@ -203,10 +203,10 @@ def _round_robin_left(ranked: Ranked) -> list[tuple[int, int, int]]:
         [(1, 0), (2, 3), (3, 1), (0, 2), (1, 2), (0, 3)],
     )
     return [
-        (10 * side + game, clubs[first], clubs[second])
-        for side, clubs in enumerate(ranked.field.conferences[:2])
+        (10 * side + game, top[first], top[second])
+        for side, top in enumerate(ranked.field.conferences[:2])
         for game, (first, second) in enumerate(pairings[side], start=1)
-        if ranked.league.round_robin[clubs[first], clubs[second]] < 0
+        if ranked.league.round_robin[top[first], top[second]] < 0
     ]
 
 
@@ -215,11 +215,12 @@ def playoff_games_left(games: pd.DataFrame) -> pd.DataFrame:
 
     They carry the league's game ids, but no dates.
     """
-    season, ranked = games_table.last_season(games), _rank(games, 0)
-    teams, bubble = ranked.alignment.index, ranked.league.playoffs == Format.BUBBLE
-    robin = _round_robin_left(ranked) if games_left(games).empty else []
+    season, is_over = games_table.last_season(games), games_left(games).empty
+    teams, bubble = clubs.teams_of(season), rules_of(season).playoffs == Format.BUBBLE
+    robin = _round_robin_left(_rank(games, 0)) if is_over else []
     rows = [(number, teams[home], teams[away], False) for number, home, away in robin]
-    for live in series(games).query("winner == ''").itertuples():
+    may_be_set = is_over or (games.game_type[games.season == season] == "P").any()
+    for live in series(games).query("winner == ''").itertuples() if may_be_set else []:
         needed, score = ids.wins_needed(live.round), (live.home_ice_wins, live.other_wins)
         first_game = 100 * live.round + 10 * (live.slot + 1 + (live.round == 0)) + 1
         for game in range(sum(score), 2 * needed - 1):
