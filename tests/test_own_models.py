@@ -1,6 +1,8 @@
 """What an analyst changes must reach the odds, or be refused with the reason."""
 
+import ast
 import json
+import runpy
 import subprocess
 import sys
 
@@ -21,7 +23,7 @@ from nhl.inference.density import Density
 from nhl.inference.guard import guarded
 from nhl.inference.posterior import unpack
 from nhl.inference.rates import checked_rates
-from nhl.models import Draws, Dynamic, Rates, Shootout, is_default_build, scores, teams_of
+from nhl.models import Draws, Dynamic, Rates, Shootout, is_edited, scores, teams_of
 from nhl.models.drawing import draw_scores
 from nhl.models.fixtures import supposed
 from tests.conftest import ROOT
@@ -95,9 +97,29 @@ class Spread(Plain):
 
 def test_the_cell_holds_the_default_model_and_runs_by_itself(games):
     edited, source = cell()
-    assert is_default_build(source.split("\n", 1)[1])
-    assert not is_default_build(cell(("level - rest", "level"))[1].split("\n", 1)[1])
+    assert not is_edited(ast.parse(source))
     assert nearby(games, edited)[1].graph_games is None
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "is_chosen"),
+    [
+        ("# The two rates.", "# My notes.", False),
+        ("level - rest", "level", True),
+        ("    def build", "    target_accept = 0.9\n\n    def build", True),
+        ("class Edited", "SPREAD = 1\nclass Edited", True),
+    ],
+)
+def test_a_run_takes_the_cell_when_the_plan_calls_it_edited(
+    monkeypatch, tmp_path, old, new, is_chosen
+):
+    monkeypatch.chdir(tmp_path)
+    source = cell((old, new))[1]
+    (path := tmp_path / "cell.py").write_text(source)
+    in_cell = runpy.run_path(str(path), {"nhl": nhl})["Edited"]
+    assert is_edited(ast.parse(source)) == is_chosen
+    assert (nhl.Run(2013).choose(in_cell) is in_cell) == is_chosen
+    assert nhl.Run(2013, model="pairwise").choose(in_cell) is not in_cell
 
 
 @pytest.mark.parametrize("model", ["dynamic", "pairwise", "shootout"])

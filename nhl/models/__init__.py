@@ -95,11 +95,18 @@ def _from_file(path: Path) -> type[Model]:
     return own[-1]
 
 
-def is_default_build(source: str) -> bool:
-    """Whether a function's source is the default model's `build`, comments and layout aside."""
+def is_edited(cell: ast.Module) -> bool:
+    """Whether the fit notebook's model cell is more than a copy of the default model's `build`.
 
-    def statements(text: str) -> list[str]:
-        function = ast.parse(textwrap.dedent(text)).body[0]
-        return [ast.dump(line) for line in getattr(function, "body", [])]
+    Comments and layout are no edit.
+    """
+    ours = ast.parse(textwrap.dedent(inspect.getsource(Dynamic.build)))
+    match cell.body:
+        case [ast.ClassDef(bases=[base], body=[build], decorator_list=[])]:
+            is_dynamic = ast.unparse(base) == "nhl.models.Dynamic"
+            return not is_dynamic or _statements(build) != _statements(ours.body[0])
+    return bool(cell.body)
 
-    return statements(source) == statements(inspect.getsource(Dynamic.build))
+
+def _statements(function: ast.stmt) -> list[str]:
+    return [ast.dump(line) for line in getattr(function, "body", [])]

@@ -1,5 +1,6 @@
 """What a notebook uses to read earlier results and to keep its own."""
 
+import ast
 import inspect
 import json
 import os
@@ -19,7 +20,7 @@ from nhl.games import calendar, table
 from nhl.games.vetting import vetted
 from nhl.garbage import hurry_this_process
 from nhl.inference import checks
-from nhl.models import Dynamic, Model, ModelChoice, get_model, is_default_build
+from nhl.models import Dynamic, Model, ModelChoice, get_model, is_edited
 from nhl.models.base import SEED, code_digest
 from nhl.models.covariates import names_of
 from nhl.pipeline.folders import DATA, FIGURES, Folders, folder_name, read_json
@@ -88,16 +89,9 @@ class Run:
 
     def choose(self, in_cell: type[Model]) -> ModelChoice:
         """The fit notebook's class, if it was edited and no other model was asked for."""
-        members = {name for name in vars(in_cell) if not name.startswith("_")}
-        is_edited = in_cell.__bases__ != (Dynamic,) or members != {
-            "build",
-            "name",
-            "defaults",
-            "spreads",
-        }
-        is_edited = is_edited or in_cell.defaults != Dynamic.defaults
-        is_edited = is_edited or not is_default_build(inspect.getsource(in_cell.build))
-        return in_cell if is_edited and type(self.model) is Dynamic else self.model
+        lines, _ = inspect.findsource(in_cell.build)  # of the whole cell, as the plan reads it
+        is_wanted = type(self.model) is Dynamic and is_edited(ast.parse("".join(lines)))
+        return in_cell if is_wanted else self.model
 
     def _bound_scratch(self) -> None:
         self.writes[DATA].mkdir(parents=True, exist_ok=True)

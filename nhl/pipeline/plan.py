@@ -1,6 +1,5 @@
 """Which run Make's goals and variables mean: a morning, an experiment or a backtest."""
 
-import ast
 import json
 import os
 import re
@@ -16,7 +15,7 @@ from nhl.files import digest, digest_files, project_root, write_text
 from nhl.games import calendar, clubs, table
 from nhl.inference.checks import FULL_DRAWS
 from nhl.inference.posterior import NEEDS_BOX_SCORES
-from nhl.models import get_model, is_default_build
+from nhl.models import get_model, is_edited
 from nhl.models.base import BUILT_IN, code_digest
 from nhl.pipeline import publish, settings
 from nhl.pipeline.folders import Folders, Json, folder_name
@@ -64,15 +63,6 @@ def _is_published(typed: dict[str, str], parameters: Json) -> bool:
     return True
 
 
-def _model_was_edited(notebook: Notebook) -> bool:
-    match notebook.tagged("model").body:
-        case []:
-            return False
-        case [ast.ClassDef(bases=[base], body=[build])] if ast.unparse(base).endswith("Dynamic"):
-            return not is_default_build(ast.unparse(build))
-    return True
-
-
 def _box_scores(
     parameters: Json, games: pd.DataFrame, offline: bool, on_request: bool = False
 ) -> str | None:
@@ -114,7 +104,7 @@ def _season(
     given = {name: value for name, value in parameters.items() if name not in CHOOSE_THE_MORNING}
     if model.name not in BUILT_IN:
         given["model"] = parameters["model"]
-    elif model.name == "dynamic" and _model_was_edited(found["fit"]):
+    elif model.name == "dynamic" and is_edited(found["fit"].tagged("model")):
         given["model"] = "edited in its notebook"
     is_morning = is_published or not (given or "name" in typed)
     name = run_name(as_of, morning, model.name)
