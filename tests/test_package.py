@@ -15,6 +15,7 @@ from nhl.files import PACKAGE
 from nhl.games import table
 from nhl.plots import tables
 from nhl.plots.story import prose
+from nhl.scoring.backtests import parse_models
 from tests.conftest import ROOT
 from tests.made_up import toy_fit
 
@@ -126,3 +127,16 @@ def test_a_column_of_ones_own_reaches_the_later_notebooks(monkeypatch, tmp_path)
     nhl.Run(2013).save_games(games)
     pd.testing.assert_frame_equal(nhl.Run(2013).games, games)
     assert table.fingerprint(games) != table.fingerprint(games.assign(travel=0.0))
+
+
+def test_a_notebook_finds_the_files_that_make_was_given(monkeypatch, tmp_path):
+    for folder in "notebooks", "boxes", "dynamic":
+        (tmp_path / folder).mkdir()
+    (tmp_path / "notebooks/01_ingest.ipynb").touch()
+    for name in "mine.py", "my own.py":
+        (tmp_path / name).write_text("import nhl\nclass Mine(nhl.Model): pass")
+    monkeypatch.chdir(tmp_path / "notebooks")
+    run = nhl.Run(2013, history=True)
+    assert run.model.name == "dynamic" and run.path("boxes") == tmp_path / "boxes"
+    assert list(parse_models(run.models("mine.py, dynamic elo"))) == ["mine", "dynamic", "elo"]
+    assert list(parse_models(run.models("my own.py"))) == ["mine"]

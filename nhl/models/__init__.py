@@ -34,6 +34,7 @@ __all__ = [
     "teams_of",
 ]
 OURS = {model.name: model for model in (Dynamic, Shootout, Pairwise)}
+MODEL_FILES = (".py", ".ipynb")
 type ModelChoice = str | Path | Model | type[Model]
 
 
@@ -45,7 +46,7 @@ def get_model(model: ModelChoice = "dynamic", priors: dict[str, Any] | None = No
         changed = copy.copy(model)
         Model.__init__(changed, **model.priors | (priors or {}))
         return changed
-    if isinstance(model, str | Path) and str(model).endswith((".py", ".ipynb")):
+    if isinstance(model, str | Path) and str(model).endswith(MODEL_FILES):
         model = _from_file(Path(model))
     chosen = OURS.get(model) if isinstance(model, str) else model
     if not (isinstance(chosen, type) and issubclass(chosen, Model)):

@@ -20,7 +20,7 @@ from nhl.games import calendar, table
 from nhl.games.vetting import vetted
 from nhl.garbage import hurry_this_process
 from nhl.inference import checks
-from nhl.models import Dynamic, Model, ModelChoice, get_model, is_edited
+from nhl.models import MODEL_FILES, Dynamic, Model, ModelChoice, get_model, is_edited
 from nhl.models.base import SEED, code_digest
 from nhl.models.covariates import names_of
 from nhl.pipeline.folders import DATA, FIGURES, Folders, folder_name, read_json
@@ -56,7 +56,7 @@ class Run:
         history: bool = False,
     ) -> None:
         style.use()
-        self.model, self._as_of = get_model(self.path(model)), as_of
+        self.model, self._as_of = get_model(self._model_path(model)), as_of
         covariates = names_of(covariates)
         if history:
             self._loaded = load_history(season, self.path(results), covariates)
@@ -84,8 +84,17 @@ class Run:
     @staticmethod
     def path(choice: Any) -> Any:
         """A file's name means the same in JupyterLab as it does to Make."""
-        is_file = isinstance(choice, str | Path) and (project_root() / choice).expanduser().exists()
-        return project_root() / choice if is_file and not str(choice).isalpha() else choice
+        is_name = isinstance(choice, str | Path) and choice != ""
+        return project_root() / choice if is_name and (project_root() / choice).exists() else choice
+
+    def _model_path(self, choice: Any) -> Any:
+        return self.path(choice) if str(choice).endswith(MODEL_FILES) else choice
+
+    def models(self, choices: Any) -> list[Any]:
+        """A backtest's `models`, with each file among them found as by `path`."""
+        from nhl.scoring.backtests import list_models  # slow to import
+
+        return [self._model_path(one) for one in list_models(self._model_path(choices))]
 
     def choose(self, in_cell: type[Model]) -> ModelChoice:
         """The fit notebook's class, if it was edited and no other model was asked for."""

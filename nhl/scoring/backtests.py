@@ -63,7 +63,7 @@ def name_seasons(seasons: list[int]) -> str:
     return f"{seasons[0]}-{seasons[-1]}" if unbroken else "_".join(map(str, seasons))
 
 
-def _listed(models: Models) -> list[Any]:
+def list_models(models: Models) -> list[Any]:
     if isinstance(models, str):
         return [models] if Path(models).is_file() else models.replace(",", " ").split()
     return [*models] if isinstance(models, Iterable) and not hasattr(models, "attrs") else [models]
@@ -72,7 +72,7 @@ def _listed(models: Models) -> list[Any]:
 def parse_models(models: Models) -> dict[str, Model | None]:
     """By name; None for a baseline."""
     chosen: dict[str, Model | None] = {}
-    for choice in _listed(models):
+    for choice in list_models(models):
         model = None if isinstance(choice, str) and choice in BASELINES else model_of(choice)
         name = model.name if model else str(choice)
         chosen[f"{name}_{len(chosen) + 1}" if name in chosen else name] = model
@@ -154,7 +154,7 @@ def backtest_everything(
     which join as further models on the games that they cover. With `covariates`, each model is
     also scored without them.
     """
-    years, chosen = parse_seasons(seasons), parse_models(models := _listed(models))
+    years, chosen = parse_seasons(seasons), parse_models(models := list_models(models))
     players = players_for(models[0], players)
     games, rows = _history(years, games, results, players, covariates)
     for name, model in list(chosen.items()) if covariates else []:
@@ -206,7 +206,7 @@ def season_forecasts(
     years, found = parse_seasons(seasons), []
     if not (chosen := next(filter(None, parse_models(models).values()), None)):
         return pd.DataFrame()
-    players = players_for(_listed(models)[0], players)
+    players = players_for(list_models(models)[0], players)
     games, rows = _history(years, games, results, players, covariates)
     for season in bar("Seasons projected", years):
         window = games[games.season.between(season - chosen.earlier_seasons, season)]
