@@ -10,6 +10,7 @@ import nhl
 from nhl.games import table
 from nhl.pipeline.plan import plan
 from tests.conftest import ROOT
+from tests.made_up_players import box_scores_for
 from tests.project import Project
 
 RUN, LATEST = "2013/2013-02-01-dynamic", "2013/latest"
@@ -70,6 +71,16 @@ def test_a_model_edited_in_its_cell_makes_an_experiment(project, is_edited):
     with chdir(project.folder):
         plan("season", ["all", *DAY])
     assert (project / f"data/{RUN}").exists() != is_edited
+
+
+def test_what_box_scores_lack_is_said_once(project, capfd):
+    rows = box_scores_for(nhl.load_games(2013, earlier=0))
+    rows.query("game_id != 2012020002").to_csv(project / "boxes.csv")
+    # Papermill passes on what a cell says, and its stand-in does so only from stdout.
+    reading = "nhl.load_players(nhl.load_games(2013), '../boxes.csv')"
+    project.write_notebook("02_fit", f"import nhl; sys.stderr = sys.stdout; {reading}")
+    project.forecast(*DAY, "players=boxes.csv")
+    assert capfd.readouterr().err.count("The box scores lack") == 1
 
 
 def test_a_parameter_that_cannot_be_told_is_not_taken_for_the_default(project):

@@ -21,7 +21,7 @@ from nhl.pipeline import publish, settings
 from nhl.pipeline.folders import Folders, Json, folder_name
 from nhl.pipeline.inputs import Notebook, notebooks, write_inputs
 from nhl.progress import say
-from nhl.sources.box_scores import fetch_box_scores, load_players
+from nhl.sources.box_scores import fetch_box_scores, load_players, whole_lineups
 from nhl.sources.load import fetch, is_offline, is_yes, load, load_history
 
 LIBRARIES = ("pymc", "pytensor", "nutpie", "arviz", "numba", "numpy", "pandas", "matplotlib")
@@ -63,16 +63,10 @@ def _is_published(typed: dict[str, str], parameters: Json) -> bool:
     return True
 
 
-def _box_scores(
-    parameters: Json, games: pd.DataFrame, offline: bool, on_request: bool = False
-) -> str | None:
-    """Brings them up to date, and returns a digest of those that a run reads."""
-    if on_request and not parameters.get("players") and not is_offline(offline):
-        fetch_box_scores(parameters["season"])
-    rows = load_players(games, parameters.get("players"), offline=offline)
-    return (
-        None if rows is None else digest(int(pd.util.hash_pandas_object(rows, index=False).sum()))
-    )
+def _digest_rows(rows: pd.DataFrame | None) -> str | None:
+    if rows is None:
+        return None
+    return digest(int(pd.util.hash_pandas_object(rows, index=False).sum()))
 
 
 def _season(
@@ -94,9 +88,11 @@ def _season(
         raise ForecastError("Name a club, as in make team team=CGY.")
     if goals != ["ingest"]:
         model.training_games(games)  # too few games are refused before any notebook starts
-    boxes = (
-        _box_scores(parameters, games, offline, "lineups" in goals) if model.uses_lineups else None
-    )
+    players, boxes = parameters.get("players"), None
+    if model.uses_lineups:
+        if "lineups" in goals and not players and not is_offline(offline):
+            fetch_box_scores(morning.season)
+        boxes = _digest_rows(load_players(games, players, offline=offline))
     if not boxes and ("lineups" in goals or parameters.keys() & {"players", "news"}):
         raise ForecastError(NEEDS_BOX_SCORES)
     news = [Path(parameters["news"]).expanduser()] if parameters.get("news") else []
@@ -130,7 +126,8 @@ def _season(
     alignment = clubs.alignment(morning.season).to_csv()
     reads: Json = {"all": (table.fingerprint(games), morning, loaded.notes, alignment)}
     reads |= {"fit": (code_digest(model), lineups), "playoffs": later}
-    reads["timeline"] = later and (later, boxes and _box_scores(parameters, loaded.known, offline))
+    later_boxes = later and boxes and _digest_rows(whole_lineups(loaded.known, players, offline))
+    reads["timeline"] = later, later_boxes
     return name, facts, reads
 
 
@@ -151,7 +148,7 @@ def _backtest(typed: dict[str, str], parameters: Json) -> tuple[str, Json, Json]
     facts["games"] = table.fingerprint(loaded.games[table.COLUMNS])
     parameters |= {"season": seasons[-1], "as_of": None, "history": True}
     read = loaded.games[loaded.games.season >= seasons[0] - table.EARLIER_SEASONS]
-    boxes = _box_scores(parameters, read, offline=True)
+    boxes = _digest_rows(load_players(read, parameters.get("players"), offline=True))
     code = [code_digest(model) for model in models.values() if model]
     reads = {"all": table.fingerprint(loaded.games), "backtest": (digest_files(odds), code, boxes)}
     label = f"-{folder_name(typed['name'])}" if "name" in typed else ""

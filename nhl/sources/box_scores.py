@@ -1,5 +1,6 @@
 """The box scores that a forecast reads: fetched on request, kept up to date, or the user's own."""
 
+import os
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -117,14 +118,10 @@ def _stored(games: pd.DataFrame, offline: bool) -> pd.DataFrame | None:
     return known[~players_table.is_stranger(known, games)]  # the games may have been edited
 
 
-def load_players(
-    games: pd.DataFrame, players: str | Path | pd.DataFrame | None = None, *, offline: bool = False
+def whole_lineups(
+    games: pd.DataFrame, players: str | Path | pd.DataFrame | None, offline: bool
 ) -> pd.DataFrame | None:
-    """The box scores of a games table's played games; None if there are none.
-
-    `players` is your own file, folder or table; without it, those that `make lineups` stored.
-    Every line-up that is returned has 15 to 20 skaters and one starting goalie.
-    """
+    """`load_players`, with no word of what is lacking."""
     if players is None:
         rows = _stored(games, offline)
     else:
@@ -133,13 +130,27 @@ def load_players(
         rows = read_players(players, games)
     if rows is None or rows.empty:
         return None
-    rows, played = whole_sides(rows), table.played(games)
+    rows = whole_sides(rows)
     if rows.empty and players is not None:
         raise ForecastError(
             "Cannot use the box scores: no club has a whole line-up in any game, which is"
             f" {players_table.FEWEST_SKATERS} to {players_table.MOST_SKATERS} skaters and one"
             " goalie whose `started` is 1."
         )
+    return rows if len(rows) else None
+
+
+def load_players(
+    games: pd.DataFrame, players: str | Path | pd.DataFrame | None = None, *, offline: bool = False
+) -> pd.DataFrame | None:
+    """The box scores of a games table's played games; None if there are none.
+
+    `players` is your own file, folder or table; without it, those that `make lineups` stored.
+    Every line-up that is returned has 15 to 20 skaters and one starting goalie.
+    """
+    rows, played = whole_lineups(games, players, offline), table.played(games)
+    if rows is None or "NHL_STEP" in os.environ:  # under Make, the plan has said what is lacking
+        return rows
     first = played.season[played.game_id.isin(rows.game_id)].min()
     lacking = sides_lacking(rows, played[played.season >= first])
     if lacking.any():
@@ -147,4 +158,4 @@ def load_players(
             f"The box scores lack all or part of {lacking.sum():,} of {2 * len(lacking):,}"
             " line-ups; those count as unknown."
         )
-    return rows if len(rows) else None
+    return rows
