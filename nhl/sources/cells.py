@@ -172,12 +172,15 @@ def of_frame(frame: pd.DataFrame, rename: Rename, first_row: int = 1) -> pd.Data
 
 
 def read_plain(path: Path, rename: Rename, numbers: set[str]) -> pd.DataFrame | None:
-    """The quick way to read a CSV file in UTF-8 that holds nothing but a header and full rows.
+    """The quick way to read a CSV file that holds nothing but a header and full rows.
 
     None if it is not that, or the columns of `numbers` hold anything else: use `read_cells`.
     """
     try:
         content = sheets.content_of(path, sheets.MOST_PLAIN_BYTES)
+        if content.startswith(sheets.XLSX_MARK):
+            return None
+        content = sheets.in_utf8(content)
         header = io.BytesIO(content).readline()
         separator = max(sheets.SEPARATORS, key=header.decode().count)
         if header.count(separator.encode()) >= MOST_COLUMNS:
@@ -188,9 +191,7 @@ def read_plain(path: Path, rename: Rename, numbers: set[str]) -> pd.DataFrame | 
             parse_options=pyarrow.csv.ParseOptions(delimiter=separator, ignore_empty_lines=False),
             convert_options=pyarrow.csv.ConvertOptions(strings_can_be_null=True),
         )
-    except (*sheets.UNREADABLE, UnicodeDecodeError, pyarrow.ArrowException):
-        return None
-    if pyarrow.binary() in found.schema.types:  # another encoding
+    except (*sheets.UNREADABLE, pyarrow.ArrowException):
         return None
     cells = of_frame(found.to_pandas(), rename, first_row=2)
     return cells if numbers <= set(cells.select_dtypes("number")) else None

@@ -17,6 +17,7 @@ MOST_BYTES = 50_000_000
 MOST_HTML_BYTES = 10_000_000  # HTML cannot be read a row at a time
 MOST_PLAIN_BYTES = 100_000_000  # for `cells.read_plain`
 MOST_ROWS = 200_000
+XLSX_MARK = b"PK"
 SEPARATORS = ",;\t|"
 ENCODINGS = ["utf-8", "cp1252"]  # unless a byte-order mark names another
 UNREADABLE = (OSError, EOFError, csv.Error, zipfile.BadZipFile, zlib.error, KeyError, SyntaxError)
@@ -48,8 +49,14 @@ def _numbered(rows: Iterable[Sequence[str]]) -> Rows:
         yield number, row
 
 
-def _split(content: bytes, encoding: str | None, separator: str) -> Iterator[list[str]]:
-    lines = io.TextIOWrapper(io.BytesIO(content), encoding, errors="replace")
+def in_utf8(content: bytes) -> bytes:
+    from bs4 import UnicodeDammit  # slow to import, and most runs read no file
+
+    return (UnicodeDammit(content, user_encodings=ENCODINGS).unicode_markup or "").encode()
+
+
+def _split(content: bytes, separator: str) -> Iterator[list[str]]:
+    lines = io.TextIOWrapper(io.BytesIO(content), "utf-8")
     for number, row in enumerate(csv.reader(lines, delimiter=separator, skipinitialspace=True), 1):
         if "\n" in "".join(row) and any(c.partition("\n")[2].count(separator) > 3 for c in row):
             raise ForecastError(
@@ -88,14 +95,11 @@ def readings(path: Path) -> Iterator[Rows]:
     content = content_of(path)
     if content.startswith(b"\xd0\xcf\x11\xe0"):
         raise ForecastError("it is an Excel 97 workbook, or has a password; save it as xlsx or CSV")
-    if content.startswith(b"PK"):
+    if content.startswith(XLSX_MARK):
         yield from map(_numbered, _sheets(content))
         return
-    from bs4 import UnicodeDammit  # slow to import, and most runs read no file
-
-    decoded = UnicodeDammit(content, user_encodings=ENCODINGS)
-    if re.match(r"\s*<", decoded.unicode_markup or ""):
-        yield from map(_numbered, _html_tables(decoded.unicode_markup or ""))
+    content = in_utf8(content)
+    if re.match(rb"\s*<", content):
+        yield from map(_numbered, _html_tables(content.decode()))
     else:
-        for separator in SEPARATORS:
-            yield _numbered(_split(decoded.markup, decoded.original_encoding, separator))
+        yield from (_numbered(_split(content, separator)) for separator in SEPARATORS)
