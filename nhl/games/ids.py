@@ -5,7 +5,7 @@
 
 from typing import Any
 
-PRESEASON, REGULAR, PLAYOFF = 1, 2, 3
+REGULAR, PLAYOFF = 2, 3
 SERIES_WINS, QUALIFIER_WINS = 4, 3
 SUPPOSED_ID = 111  # of a game on no schedule; it reads as the first game of a first round
 

@@ -7,6 +7,7 @@ import pandas as pd
 
 from nhl.compiled import Array
 from nhl.games import clubs, table
+from nhl.games.players import COUNTS
 from nhl.games.table import Morning
 from nhl.players import chances
 from nhl.players.chances import Candidates, Sides
@@ -14,8 +15,6 @@ from nhl.players.lineups import Lineups
 from nhl.players.settings import AVERAGES, COLUMNS, EXPECTED, SETTINGS, Roster
 
 MINUTES, SHOTS, SAVES = (list(AVERAGES).index(name) for name in ("minutes", "shots", "saves"))
-COUNTS = ["seconds", "goals", "assists", "shots", "plus_minus"]
-COUNTS += ["started", "shots_against", "goals_against"]
 SKATER_MINUTES = 297  # a club's total in a usual game
 LEAGUE_IDS = (8_400_000, 9_000_000)  # handed out in order, so they tell who is younger
 

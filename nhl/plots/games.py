@@ -35,7 +35,7 @@ def goals(grid: pd.DataFrame, ax: Axes | None = None) -> Axes:
     ax.legend()
     ax.set(xlabel="goals in regulation", ylabel="chance", xticks=range(GOALS_SHOWN), ymargin=0.15)
     as_percent(ax.yaxis)
-    return title(ax, f"{_game(grid)}: how many will each score?", source=grid)
+    return title(ax, f"{_game(grid)}: how many will each score?")
 
 
 @styled
@@ -62,7 +62,6 @@ def scores(grid: pd.DataFrame, ax: Axes | None = None) -> Axes:
         ax,
         f"{_game(grid)}: the score after sixty minutes",
         "Chances in percent; the diagonal goes to overtime.",
-        grid,
     )
 
 
@@ -137,7 +136,7 @@ def remaining_games(odds: pd.DataFrame, team: str, ax: Axes | None = None) -> Ax
     which = (
         "remaining games" if len(view) == len(every) else f"next {len(view)} games of {len(every)}"
     )
-    return title(ax, f"{_club_name(odds, team)}: {which}", "The chance of each result.", odds)
+    return title(ax, f"{_club_name(odds, team)}: {which}", "The chance of each result.")
 
 
 @styled
@@ -160,5 +159,4 @@ def difficulty(odds: pd.DataFrame, team: str, ax: Axes | None = None) -> Axes:
         ax,
         f"{_club_name(odds, team)}: how hard is the rest?",
         f"Expected to win {view.chance.sum():.1f} of {len(view)}.",
-        odds,
     )

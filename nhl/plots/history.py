@@ -72,6 +72,4 @@ def race(
         club_lines(ax, lines)
     note = "Each morning's forecast." if what == "points" else _strips(ax, lines)
     date_ticks(ax, lines.index)
-    return title(
-        ax, f"{name}: {MEANINGS[what]}" if name else f"The {MEANINGS[what]}", note, timeline
-    )
+    return title(ax, f"{name}: {MEANINGS[what]}" if name else f"The {MEANINGS[what]}", note)

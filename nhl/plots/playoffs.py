@@ -115,4 +115,4 @@ def bracket(simulation: Simulation, series: pd.DataFrame, ax: Axes | None = None
     note = "Games won, and the chance to win that round."
     if series["round"].max() < 4:
         note += " Dotted boxes list the likeliest winners, not pairings."
-    return title(ax, "The road to the Cup", note, simulation)
+    return title(ax, "The road to the Cup", note, simulation.morning)

@@ -66,9 +66,8 @@ def odds(
     _heat(ax, chances, tables.chance_cells(chances, settled), names)
     note = "Chance to reach each round, and to win the Cup."
     note += f" Not shown: {len(out)} eliminated." if len(out) else ""
-    return title(
-        ax, f"Stanley Cup odds, {calendar.season_name(simulation.morning.season)}", note, simulation
-    )
+    season = calendar.season_name(simulation.morning.season)
+    return title(ax, f"Stanley Cup odds, {season}", note, simulation.morning)
 
 
 @styled
@@ -85,7 +84,7 @@ def points(simulation: Simulation, final: pd.Series | None = None, ax: Axes | No
         ax.legend(loc="lower right")
     ax.set_xlabel("points at the end of the regular season")
     ax.grid()
-    return title(ax, "Where each club will finish", "Mean and 90% range.", simulation)
+    return title(ax, "Where each club will finish", "Mean and 90% range.", simulation.morning)
 
 
 @styled
@@ -100,7 +99,8 @@ def seeds(
         lambda chance: "" if chance < 0.005 else ">99" if chance > 0.995 else f"{100 * chance:.0f}"
     )
     _heat(ax, chances, whole, list(chances.index))
-    return title(ax, name, "Chance of each seed, in percent; blank is under 0.5.", simulation)
+    note = "Chance of each seed, in percent; blank is under 0.5."
+    return title(ax, name, note, simulation.morning)
 
 
 @styled
@@ -128,9 +128,8 @@ def club_points(simulation: Simulation, team: str, ax: Axes | None = None) -> Ax
     ax.set(xlabel="final points", ylabel="chance", ymargin=0.18)
     ax.locator_params(axis="x", integer=True)
     as_percent(ax.yaxis)
-    return title(
-        ax, f"{clubs.name(team, simulation.morning.season)}: final points", source=simulation
-    )
+    name = clubs.name(team, simulation.morning.season)
+    return title(ax, f"{name}: final points", as_of=simulation.morning)
 
 
 @styled
@@ -156,8 +155,5 @@ def points_needed(simulation: Simulation, team: str, ax: Axes | None = None) -> 
     ax.locator_params(axis="x", integer=True)
     ax.grid(axis="y")
     as_percent(ax.yaxis)
-    return title(
-        ax,
-        f"{clubs.name(team, simulation.morning.season)}: how many points are enough?",
-        source=simulation,
-    )
+    name = clubs.name(team, simulation.morning.season)
+    return title(ax, f"{name}: how many points are enough?", as_of=simulation.morning)

@@ -156,7 +156,7 @@ def rounds_so_far(
 
 
 def club_standing(games: pd.DataFrame, team: str) -> str:
-    row, name = standings.standings(games).loc[team], clubs.name(team, games.season.max())
+    row, name = standings.standings(games).loc[team], clubs.name(team, table.last_season(games))
     if not row.gp:
         return f"The **{name}** have yet to play this season."
     return (

@@ -64,7 +64,6 @@ def attack_and_defence(ratings: pd.DataFrame, ax: Axes | None = None) -> Axes:
         ax,
         "The best clubs are at the top right",
         "Posterior means, as log goal rates against an average club.",
-        ratings,
     )
 
 
@@ -98,4 +97,4 @@ def strength_history(
     club_lines(ax, lines)
     _shade_summers(ax, lines.index)
     ax.set_ylabel("attack + defence")
-    return title(ax, name or "Strength through time", note, history)
+    return title(ax, name or "Strength through time", note)

@@ -15,6 +15,7 @@ from matplotlib.axes import Axes
 from matplotlib.colors import to_hex, to_rgb
 
 from nhl.games import calendar, clubs
+from nhl.games.table import Morning
 
 INK, GREY, PALE, BLUE, ORANGE = "#1b2430", "#667080", "#dde2e8", "#1f5fa8", "#d1600f"
 WIDTH = 8.0
@@ -129,21 +130,13 @@ def by_conference(
     return _by_group(conferences, 5.2, plot, source, **options)
 
 
-def as_of(source: Any) -> str:
-    """The date of a games table, a fit or a simulation."""
-    if isinstance(source, pd.DataFrame):
-        date = source.as_of.max() if "as_of" in source else None
-    else:
-        date = source.morning.date if hasattr(source, "morning") else source.attrs.get("as_of")
-    return f"As of {calendar.long_date(pd.Timestamp(date))}." if date else ""
-
-
-def title(ax: Axes, text: str, note: str = "", source: Any = None) -> Axes:
-    """A bold title over a grey note, which ends with the date of `source`."""
+def title(ax: Axes, text: str, note: str = "", as_of: Morning | None = None) -> Axes:
+    """A bold title over a grey note, which may end with a date."""
     grid = ax.get_subplotspec()
     share = len(grid.colspan) / grid.get_gridspec().ncols if grid else 1
     room = int(ax.figure.bbox.width / ax.figure.dpi * share * 13) - 12
-    lines = textwrap.wrap(f"{note} {as_of(source) if source is not None else ''}".strip(), room)
+    dated = f"As of {calendar.long_date(as_of.date)}." if as_of else ""
+    lines = textwrap.wrap(f"{note} {dated}".strip(), room)
     ax.set_title(text, loc="left", fontweight="bold", fontsize=12, pad=8 + 12 * len(lines))
     place: dict[str, Any] = {
         "xycoords": "axes fraction",

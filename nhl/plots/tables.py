@@ -177,11 +177,6 @@ def likeliest(chances: pd.Series, most: int = 6) -> Table:
     return table(chances[chances > 0].nlargest(most).to_frame("chance"))
 
 
-def changes(moves: pd.DataFrame, most: int = 6) -> Table:
-    shown = moves.head(most).drop(columns="since").rename_axis("club")
-    return table(shown, points="{:+.1f}", playoffs=change, cup=change)
-
-
 def what_if(
     compared: pd.DataFrame,
     team: str | None = None,

@@ -93,7 +93,7 @@ def fetch_box_scores(
 
 def _refresh(games: pd.DataFrame, recent: list[box_store.StoredBoxScores]) -> None:
     """Adds a running season's new days, and what is left of the season before it."""
-    seasons = range(recent[0].season, int(games.season.max()) + 1)
+    seasons = range(recent[0].season, table.last_season(games) + 1)
     known = clock.known_now(pd.concat([store.read(s).games for s in seasons], ignore_index=True))
     # A season counts as running until the box score of its last game has had time to appear.
     is_over = calendar.is_finished(known[known.date < clock.today() - LATE], seasons[-1])

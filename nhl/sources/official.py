@@ -13,7 +13,7 @@ LONGEST_LAG_DAYS = 2
 
 def _differences(games: pd.DataFrame, official: pd.DataFrame, day: pd.Timestamp) -> pd.DataFrame:
     """The official table less ours at the end of `day`, unless a lag or a lost game explains it."""
-    season, columns = int(games.season.max()), list(OFFICIAL_FIELDS.values())
+    season, columns = table.last_season(games), list(OFFICIAL_FIELDS.values())
     lagged = [
         official[columns] - standings(table.cut(games, season, day + (1 - lag) * DAY))[columns]
         for lag in range(LONGEST_LAG_DAYS + 1)
@@ -39,7 +39,7 @@ def _find_forfeit(client: Client, games: pd.DataFrame, team: str, day: pd.Timest
     while len(losses) > 1:
         half = len(losses) // 2
         then = losses.date.iloc[half - 1]
-        official = client.standings(then, int(games.season.max()))
+        official = client.standings(then, table.last_season(games))
         if team not in official.index:
             return None
         earlier = team in _lacks_a_point(games, official, then)
