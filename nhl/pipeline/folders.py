@@ -60,6 +60,11 @@ class Folders:
         """The steps' input files and receipts."""
         return self[DATA] / ".steps"
 
+    @property
+    def plan(self) -> Json:
+        """What was known of the run before any of its steps."""
+        return read_json(self.steps / "plan.json")
+
     def workshop(self, step: str) -> "Folders":
         """Where a running step writes. Its files move into the run only if it succeeds."""
         return Folders(self.steps / f"{step}.work", "")
@@ -90,3 +95,10 @@ class Folders:
             return its["key"] == key and all(map(holds, its["needs"]))
 
         return {step: its for step, its in receipts.items() if holds(step)}
+
+    def facts(self) -> Json:
+        """What `run.json` is to say: the plan, and what each up-to-date step adds."""
+        facts = self.plan
+        for receipt in self.up_to_date().values():
+            facts |= receipt["facts"]
+        return facts

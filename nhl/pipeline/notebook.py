@@ -70,7 +70,7 @@ class Run:
             hurry_this_process()
             self.made = Folders(Path(self._step["root"]), self._step["name"])
             self.writes = self.made.workshop(self._step["step"])
-            if read_json(self.made.steps / "plan.json")["games"] != self._stored:
+            if self.made.plan["games"] != self._stored:
                 raise ForecastError("The stored games changed during this run; run it again.")
         else:
             name = (
@@ -219,9 +219,8 @@ class Run:
             self.save_posterior(idata := nhl.fit(self.games, self.model))
         by_hand = not (self._step or (path and path.parent == self.made[DATA]))
         self._fit_note = story.which_fit(idata, by_hand)
-        self._caption = f"{idata.attrs['model']} model" + ", rough fit" * idata.attrs.get(
-            "rough", 0
-        )
+        rough = ", rough fit" if idata.attrs.get("rough") else ""
+        self._caption = f"{idata.attrs['model']} model{rough}"
         return idata
 
     def _simulation_source(self) -> str:
@@ -259,18 +258,15 @@ class Run:
     @property
     def timeline_cache(self) -> Path:
         """Each entry is named after all that it read. A season's mornings share one folder."""
-        is_morning = self._step and read_json(self.made.steps / "plan.json")["morning"]
+        is_morning = self._step and self.made.plan["morning"]
         name = folder_name(self.model.name) if is_morning else "experiments"
         return self.made.beside(".timeline")[DATA] / name
 
     @property
     def facts(self) -> dict[str, Any]:
         """What `run.json` will say, so far. Cells run by hand make an experiment, not a morning."""
-        if not self._step:
-            facts = {"season": self.season, "as_of": f"{self.date:%Y-%m-%d}", "morning": False}
-            notes = {"notes": self._loaded.notes, "stale": self._loaded.is_stale}
-            return {**facts, **notes, "model": self.model.name}
-        facts = read_json(self.made.steps / "plan.json")
-        for receipt in self.made.up_to_date().values():
-            facts |= receipt["facts"]
-        return facts
+        if self._step:
+            return self.made.facts()
+        facts = {"season": self.season, "as_of": f"{self.date:%Y-%m-%d}", "morning": False}
+        notes = {"notes": self._loaded.notes, "stale": self._loaded.is_stale}
+        return {**facts, **notes, "model": self.model.name}

@@ -113,9 +113,7 @@ def _summary(run: Folders, facts: Json, has_odds: bool) -> list[str]:
 
 def publish(run: Folders) -> None:
     with FileLock(run[DATA].with_name(".latest.lock")):
-        receipts, facts = run.up_to_date(), read_json(run.steps / "plan.json")
-        for receipt in receipts.values():
-            facts |= receipt["facts"]
+        receipts, facts = run.up_to_date(), run.facts()
         write_if_changed(run[DATA] / "run.json", json.dumps(facts, indent=2) + "\n")
         done, latest = {step[3:] for step in receipts}, run.beside("latest")[DATA]
         if "playoffs" in done:
