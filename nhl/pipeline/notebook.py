@@ -1,5 +1,6 @@
 """What a notebook uses to read earlier results and to keep its own."""
 
+import ast
 import inspect
 import json
 import os
@@ -19,7 +20,7 @@ from nhl.games import calendar, table
 from nhl.games.vetting import vetted
 from nhl.garbage import hurry_this_process
 from nhl.inference import checks
-from nhl.models import Dynamic, Model, ModelChoice, get_model, is_default_build
+from nhl.models import MODEL_FILES, Dynamic, Model, ModelChoice, get_model, is_edited
 from nhl.models.base import SEED, code_digest
 from nhl.models.covariates import names_of
 from nhl.pipeline.folders import DATA, FIGURES, Folders, folder_name, read_json
@@ -55,7 +56,7 @@ class Run:
         history: bool = False,
     ) -> None:
         style.use()
-        self.model, self._as_of = get_model(self.path(model)), as_of
+        self.model, self._as_of = get_model(self._model_path(model)), as_of
         covariates = names_of(covariates)
         if history:
             self._loaded = load_history(season, self.path(results), covariates)
@@ -69,7 +70,7 @@ class Run:
             hurry_this_process()
             self.made = Folders(Path(self._step["root"]), self._step["name"])
             self.writes = self.made.workshop(self._step["step"])
-            if read_json(self.made.steps / "plan.json")["games"] != self._stored:
+            if self.made.plan["games"] != self._stored:
                 raise ForecastError("The stored games changed during this run; run it again.")
         else:
             name = (
@@ -83,21 +84,23 @@ class Run:
     @staticmethod
     def path(choice: Any) -> Any:
         """A file's name means the same in JupyterLab as it does to Make."""
-        is_file = isinstance(choice, str | Path) and (project_root() / choice).expanduser().exists()
-        return project_root() / choice if is_file and not str(choice).isalpha() else choice
+        is_name = isinstance(choice, str | Path) and choice != ""
+        return project_root() / choice if is_name and (project_root() / choice).exists() else choice
+
+    def _model_path(self, choice: Any) -> Any:
+        return self.path(choice) if str(choice).endswith(MODEL_FILES) else choice
+
+    def models(self, choices: Any) -> list[Any]:
+        """A backtest's `models`, with each file among them found as by `path`."""
+        from nhl.scoring.backtests import list_models  # slow to import
+
+        return [self._model_path(one) for one in list_models(self._model_path(choices))]
 
     def choose(self, in_cell: type[Model]) -> ModelChoice:
         """The fit notebook's class, if it was edited and no other model was asked for."""
-        members = {name for name in vars(in_cell) if not name.startswith("_")}
-        is_edited = in_cell.__bases__ != (Dynamic,) or members != {
-            "build",
-            "name",
-            "defaults",
-            "spreads",
-        }
-        is_edited = is_edited or in_cell.defaults != Dynamic.defaults
-        is_edited = is_edited or not is_default_build(inspect.getsource(in_cell.build))
-        return in_cell if is_edited and type(self.model) is Dynamic else self.model
+        lines, _ = inspect.findsource(in_cell.build)  # of the whole cell, as the plan reads it
+        is_wanted = type(self.model) is Dynamic and is_edited(ast.parse("".join(lines)))
+        return in_cell if is_wanted else self.model
 
     def _bound_scratch(self) -> None:
         self.writes[DATA].mkdir(parents=True, exist_ok=True)
@@ -216,9 +219,8 @@ class Run:
             self.save_posterior(idata := nhl.fit(self.games, self.model))
         by_hand = not (self._step or (path and path.parent == self.made[DATA]))
         self._fit_note = story.which_fit(idata, by_hand)
-        self._caption = f"{idata.attrs['model']} model" + ", rough fit" * idata.attrs.get(
-            "rough", 0
-        )
+        rough = ", rough fit" if idata.attrs.get("rough") else ""
+        self._caption = f"{idata.attrs['model']} model{rough}"
         return idata
 
     def _simulation_source(self) -> str:
@@ -256,18 +258,15 @@ class Run:
     @property
     def timeline_cache(self) -> Path:
         """Each entry is named after all that it read. A season's mornings share one folder."""
-        is_morning = self._step and read_json(self.made.steps / "plan.json")["morning"]
+        is_morning = self._step and self.made.plan["morning"]
         name = folder_name(self.model.name) if is_morning else "experiments"
         return self.made.beside(".timeline")[DATA] / name
 
     @property
     def facts(self) -> dict[str, Any]:
         """What `run.json` will say, so far. Cells run by hand make an experiment, not a morning."""
-        if not self._step:
-            facts = {"season": self.season, "as_of": f"{self.date:%Y-%m-%d}", "morning": False}
-            notes = {"notes": self._loaded.notes, "stale": self._loaded.is_stale}
-            return {**facts, **notes, "model": self.model.name}
-        facts = read_json(self.made.steps / "plan.json")
-        for receipt in self.made.up_to_date().values():
-            facts |= receipt["facts"]
-        return facts
+        if self._step:
+            return self.made.facts()
+        facts = {"season": self.season, "as_of": f"{self.date:%Y-%m-%d}", "morning": False}
+        notes = {"notes": self._loaded.notes, "stale": self._loaded.is_stale}
+        return {**facts, **notes, "model": self.model.name}
