@@ -11,6 +11,7 @@ from pathlib import Path
 import platformdirs
 
 PACKAGE = Path(__file__).parent
+READ_BY_COMPILED_CODE = ("forecast/workspace", "games/ids", "rules/eras", "rules/league")
 
 
 def project_root() -> Path:
@@ -59,7 +60,7 @@ def compile_cache() -> Path | None:
     # Numba notices a change to a function's own file only, not to those that it calls. So the
     # folder is named after all the compiled source.
     sources = [path for path in PACKAGE.rglob("*.py") if b"\n@compiled" in path.read_bytes()]
-    sources += [PACKAGE / "compiled.py", PACKAGE / "forecast/workspace.py"]
+    sources += [PACKAGE / f"{name}.py" for name in READ_BY_COMPILED_CODE]
     own = os.environ.get("NUMBA_CACHE_DIR") or PACKAGE / "__pycache__"
     for base in own, platformdirs.user_cache_dir("nhl-forecast"):
         folder = Path(base) / f"numba-{digest_files(sources)}"

@@ -28,18 +28,19 @@ def players():
     return box_scores_for(nhl.load_games(2023, DAY + 5 * table.DAY, earlier=1))
 
 
-@pytest.fixture(scope="module")
-def idata(games, players, tmp_path_factory):
+def stand_in_fit(games, players, news=None):
     """Draws about the priors' means stand in for a fit, which would have to be compiled."""
-    built, path = nhl.build(games, players=players), tmp_path_factory.mktemp("fit") / "fit.nc"
-    density, rng = Density(built), np.random.default_rng(0)
+    density, rng = Density(nhl.build(games, players=players)), np.random.default_rng(0)
     drawn = density.expand(density.start + rng.normal(0, 0.002, (600, len(density.start))))
     posterior = {name: values.reshape(2, 300, *values.shape[1:]) for name, values in drawn.items()}
+    drawn = az.from_dict({"posterior": posterior})
+    return nhl.adopt(drawn, games, "dynamic", players=players, news=news)
+
+
+@pytest.fixture(scope="module")
+def idata(games, players, tmp_path_factory):
     news = {"player": "Tor Asha", "status": "out", "until": "2022-12-01"}
-    fit = nhl.adopt(
-        az.from_dict({"posterior": posterior}), games, "dynamic", players=players, news=news
-    )
-    fit.to_netcdf(path)
+    stand_in_fit(games, players, news).to_netcdf(path := tmp_path_factory.mktemp("fit") / "fit.nc")
     return xr.load_datatree(path)
 
 
@@ -89,6 +90,20 @@ def test_goalies_can_be_named(games, idata):
             "VAN",
             home_goalie=nhl.starters(games, idata).query("team == 'BOS'").name.iloc[0],
         )
+
+
+def test_news_reaches_a_series_as_it_reaches_its_games():
+    games = nhl.load_games(2023, "2023-04-30", earlier=0)  # game 7 of Florida at Boston
+    idata = stand_in_fit(games, box_scores_for(games))
+    backup = nhl.starters(games, idata).query("team == 'BOS'").nsmallest(1, "chance").name.iloc[0]
+
+    def home_win(news=None):
+        return nhl.game_odds(games, idata, news=news).query("home == 'BOS'").home_win.item()
+
+    for news in OUT | {"until": "2023-04-30"}, {"player": backup, "status": "starts"}:
+        in_series = nhl.what_if(games, idata, news=news).loc["BOS", ("round2", "change")]
+        assert abs(in_series) > 0.002
+        assert in_series == pytest.approx(home_win(news) - home_win(), abs=0.002)
 
 
 def test_ratings_count_the_players(games, players, idata):

@@ -309,3 +309,26 @@ def test_a_fit_from_the_future_and_absurd_rates_are_refused():
     for spread, reason in (3, "scoring rate"), (np.nan, "no forecast for FLA at TOR"):
         with pytest.raises(nhl.ForecastError, match=reason):
             nhl.simulate(games, toy_fit(games, spread=spread))
+
+
+def test_a_shift_with_a_last_day_counts_in_the_playoff_games_up_to_it():
+    games = nhl.load_games(2023, "2023-04-17")
+    idata = toy_fit(games)
+
+    def cost(last_day):
+        change = nhl.what_if(games, idata, shift={"BOS": (-1, last_day)}, sims=20_000)
+        return -change.loc["BOS", [("round2", "change"), ("cup", "change")]].to_numpy()
+
+    two_games, one_round, all_rounds = map(cost, ["2023-04-19", "2023-04-30", "2023-06-30"])
+    assert 0.15 < two_games[0] / one_round[0] < 0.4
+    assert one_round[0] == pytest.approx(all_rounds[0], abs=0.001)
+    assert 0.2 < one_round[1] / all_rounds[1] < 0.7
+
+
+def test_a_shift_from_the_regular_season_can_end_with_round_one():
+    games = nhl.load_games(2023, "2023-04-10")
+    shift = {"BOS": (-1, "2023-04-30")}
+    odds = nhl.what_if(games, toy_fit(games), shift=shift, sims=40_000).loc["BOS"].unstack()
+    next_round = odds.loc["round3"] / odds.loc["round2"]
+    assert odds.change["round2"] < -0.15
+    assert next_round.what_if == pytest.approx(next_round.baseline, abs=0.04)

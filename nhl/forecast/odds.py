@@ -8,12 +8,13 @@ import pandas as pd
 from nhl.compiled import Array, in_parallel
 from nhl.errors import ForecastError, require_count
 from nhl.games import clubs, ids, store, table
+from nhl.games.table import Morning
 from nhl.games.vetting import vetted
 from nhl.inference.posterior import told, unpack
 from nhl.inference.rates import checked_rates
 from nhl.models import Draws, Model, scores
 from nhl.models.base import SEED
-from nhl.models.fixtures import prepare, supposed
+from nhl.models.fixtures import USUAL_REST, prepare, supposed
 from nhl.rules.league import OUTCOMES
 from nhl.rules.standings import playoff_games_left
 from nhl.sources.news import News
@@ -83,32 +84,38 @@ def markets(six: Array, grids: Array) -> pd.DataFrame:
     return pd.DataFrame(odds)
 
 
+def _dated(coming: pd.DataFrame, morning: Morning) -> pd.DataFrame:
+    """Playoff games to come, with a `date` for models and a `date_shown` that may be unknown.
+
+    A past season's games have their dates if they were sure to be played. A game with none is
+    taken to follow the one before it.
+    """
+    schedule = store.read(morning.season).games.query("game_type == 'P' and not postponed")
+    later = coming[["game_id", "home", "away"]].merge(schedule, "left").date.set_axis(coming.index)
+    shown = coming.date.fillna(later.mask(coming.if_necessary | (later < morning.date)))
+    series = ids.series(coming.game_id)
+    since = coming.groupby([series, shown.notna().groupby(series).cumsum()]).cumcount()
+    guessed = shown.groupby(series).ffill().fillna(morning.date) + USUAL_REST * since * table.DAY
+    return coming.assign(postponed=coming.date.isna(), date=guessed, date_shown=shown)
+
+
 def remaining_games(games: pd.DataFrame, draws: Draws) -> pd.DataFrame:
     """The rest of the regular season, or of the playoff series that are set, prepared.
 
     The rules say which playoff games remain. Those that the league has listed have its dates.
     """
-    morning, playoffs = table.morning_of(games), playoff_games_left(games)
+    morning, own = table.morning_of(games), table.own_columns(games)
     season = games[games.season == morning.season]
     listed = season[(season.game_type == "P") & (season.decided == "")]
-    coming = playoffs.merge(
-        listed.loc[~listed.postponed, ["game_id", "home", "date", *table.own_columns(games)]],
-        "left",
-    )
-    coming = coming.assign(postponed=coming.date.isna(), date=coming.date.fillna(morning.date))
-    whole = [season.drop(listed.index), table.tidy(coming, keep=table.own_columns(games))]
-    left = prepare(pd.concat(whole, ignore_index=True), draws.morning)
-    left = left[left.decided == ""]
-    return left.assign(
-        if_necessary=left.game_id.isin(playoffs.game_id[playoffs.if_necessary.astype(bool)])
-    )
-
-
-def dates_shown(left: pd.DataFrame, season: int) -> pd.Series:
-    """A past season's playoff games have dates too, if they were sure to be played."""
-    schedule = store.read(season).games.query("game_type == 'P' and not postponed")
-    later = left[["game_id", "home", "away"]].merge(schedule, "left").date.set_axis(left.index)
-    return left.date.mask(left.postponed, later.mask(left.if_necessary | (later < left.date)))
+    season = season.drop(listed.index)
+    season = season.assign(if_necessary=False, date_shown=season.date.mask(season.postponed))
+    if len(coming := playoff_games_left(games)):
+        known = listed.loc[~listed.postponed, ["game_id", "home", "date", *own]]
+        coming = _dated(coming.merge(known, "left"), morning)
+        coming = table.tidy(coming, keep=[*own, "if_necessary", "date_shown"])
+        season = pd.concat([season, coming], ignore_index=True)
+    left = prepare(season, draws.morning)
+    return left[left.decided == ""]
 
 
 def game_odds(
@@ -124,9 +131,7 @@ def game_odds(
     left = remaining_games(games, draws)
     six, grids = chances(model, draws, left, seed)
     odds = markets(six, grids).drop(columns=MARGINS).assign(**_likeliest_scores(six, grids))
-    listed = left[["game_id", "date", "home", "away"]].assign(
-        date=dates_shown(left, draws.morning.season)
-    )
+    listed = left[["game_id", "date", "home", "away"]].assign(date=left.date_shown)
     odds = pd.concat([listed, odds.set_axis(left.index), left.if_necessary], axis=1)
     odds = odds.assign(
         home_moneyline=moneyline(odds.home_win), away_moneyline=moneyline(1 - odds.home_win)

@@ -1,6 +1,7 @@
 """What if? Fixed results and shifted strengths, beside the baseline on the same random numbers."""
 
 from collections.abc import Iterable, Mapping
+from functools import partial
 from numbers import Real
 from typing import TYPE_CHECKING
 
@@ -9,7 +10,8 @@ import pandas as pd
 
 from nhl.compiled import Array
 from nhl.errors import ForecastError, quoted, require_kind
-from nhl.forecast.seasons import Constraints, play_out
+from nhl.forecast.odds import remaining_games
+from nhl.forecast.seasons import Constraints, calendar_if_needed, play_out
 from nhl.forecast.simulation import ROUNDS, Simulation
 from nhl.games import calendar, clubs, ids, table
 from nhl.games.clubs import teams_of
@@ -224,8 +226,11 @@ def what_if(
     if (lasting := constraints.spells.pop(pd.Timestamp.max, None)) is not None:
         shifted = model.shift(shifted, lasting)
     columns = ["points", *ROUNDS]
-    baseline = play_out(games, model, draws, sims, seed).odds[columns]
-    scenario = play_out(games, model, shifted, sims, seed, constraints=constraints).odds[columns]
+    coming, has_spells = remaining_games(games, draws), bool(constraints.spells)
+    dates = calendar_if_needed(games, coming, shifted, has_spells=has_spells)
+    play = partial(play_out, games, model, sims=sims, seed=seed, calendar=dates)
+    baseline = play(draws).odds[columns]
+    scenario = play(shifted, constraints=constraints).odds[columns]
     if simulation is not None:
         require_kind(simulation, Simulation, "the result of nhl.simulate")
         if simulation.morning != table.morning_of(games):

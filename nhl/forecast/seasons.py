@@ -10,8 +10,9 @@ import pandas as pd
 from nhl.compiled import Array, in_parallel
 from nhl.errors import require_count
 from nhl.forecast import simulator, workspace
-from nhl.forecast.odds import dates_shown, remaining_games
+from nhl.forecast.odds import remaining_games
 from nhl.forecast.simulation import Simulation, batch_errors, estimates
+from nhl.forecast.slate import Calendar, calendar_of, slate
 from nhl.games import table
 from nhl.games.table import Morning
 from nhl.games.vetting import vetted
@@ -19,12 +20,11 @@ from nhl.inference.posterior import unpack
 from nhl.inference.rates import checked_rates
 from nhl.models import scores
 from nhl.models.base import SEED, Draws, Model
-from nhl.models.fixtures import Fixtures, prepare, supposed
+from nhl.models.fixtures import Fixtures, prepare
 from nhl.models.scores import RateArrays
 from nhl.progress import bar
 from nhl.rules.bracket import new_field
-from nhl.rules.eras import Format
-from nhl.rules.league import UNPLAYED, League, league_of
+from nhl.rules.league import UNPLAYED, league_of
 from nhl.rules.standings import endings_that_fit_the_bracket
 from nhl.rules.tiebreak import new_table
 from nhl.sources.news import News
@@ -36,8 +36,6 @@ SIMS = 1_000_000
 DRAWS_AT_ONCE = 64
 SIMS_AT_ONCE = 100_000  # compiled code is deaf to Ctrl-C
 WATCHED_DAYS = 7
-# Playoff games are played at the strengths of the middle of the playoffs.
-DAYS_TO_MID_PLAYOFFS, FEWEST_DAYS_AHEAD = 25, 10
 
 
 @dataclass(frozen=True)
@@ -50,44 +48,22 @@ class Constraints:
     spells: dict[pd.Timestamp, Array] = field(default_factory=dict)
 
 
-def _fixtures(league: League, schedule: pd.DataFrame, draws: Draws) -> tuple[pd.DataFrame, Array]:
-    """The remaining games and every playoff pair, and which of them have no shootout."""
-    bubble, clubs = league.playoffs == Format.BUBBLE, len(league.record)
-    left, (home, away) = (
-        schedule[league.outcome == UNPLAYED],
-        np.indices((clubs, clubs)).reshape(2, -1),
-    )
-    days = max(schedule.days_ahead.max() + DAYS_TO_MID_PLAYOFFS, FEWEST_DAYS_AHEAD)
-    pairs = supposed(draws.morning, home, away, days_ahead=days, neutral=bubble, playoff=True)
-    joined = pd.concat([left, pairs, *[pairs] * bubble], ignore_index=True)
-    sudden_death = np.zeros(len(joined), dtype=bool)
-    sudden_death[len(left) :][: len(pairs)] = True
-    return joined, sudden_death
+def calendar_if_needed(
+    games: pd.DataFrame, left: pd.DataFrame, draws: Draws, *, has_spells: bool = False
+) -> Calendar | None:
+    """Dating each round costs time, and matters only in the playoffs or to what has a last day."""
+    has_news = draws.lineups is not None and draws.lineups.news is not None
+    is_needed = has_news or has_spells or (left.game_type == "P").any()
+    return calendar_of(games, left) if is_needed else None
 
 
-def _watched_games(games: pd.DataFrame, draws: Draws, days: int | None) -> pd.DataFrame:
+def _watched_games(left: pd.DataFrame, days: int | None) -> pd.DataFrame:
     """The regular-season games of the coming days, or the next game of each series."""
-    left = remaining_games(games, draws)
-    left = left.assign(date=dates_shown(left, draws.morning.season))
+    left = left.assign(date=left.date_shown)
     regular = left[(left.game_type == "R") & left.date.notna()]
     if regular.empty:
         return table.next_of_each_series(left[left.game_type == "P"])
     return regular[regular.date < regular.date.min() + days * table.DAY] if days else regular
-
-
-def _plan(
-    league: League, schedule: pd.DataFrame, watched: pd.DataFrame, seed: int
-) -> workspace.Plan:
-    left, clubs = np.flatnonzero(league.outcome == UNPLAYED), len(league.record)
-    club_games = np.full((clubs, league.games_counted.max() + 1), -1)
-    for club, row in enumerate(club_games):
-        own = np.flatnonzero((league.home[left] == club) | (league.away[left] == club))
-        row[: len(own)] = own
-    numbers = pd.Index(schedule.game_id).get_indexer(watched.game_id)
-    rows = np.column_stack([numbers, watched.home_idx, watched.away_idx]).astype(
-        np.int64, order="C"
-    )
-    return workspace.Plan(left, club_games, len(left), len(left) + clubs * clubs, rows, int(seed))
 
 
 def _rates(
@@ -123,6 +99,7 @@ def play_out(
     seed: int,
     *,
     constraints: Constraints | None = None,
+    calendar: Calendar | None = None,
     watched: pd.DataFrame | None = None,
     schedule: pd.DataFrame | None = None,
 ) -> Simulation:
@@ -140,8 +117,7 @@ def play_out(
     passed = max((draws.morning.date - schedule.date.iloc[0]).days, 0)
     schedule = schedule.assign(days_ahead=(schedule.days_ahead - passed).clip(lower=0))
     watched = schedule[:0] if watched is None else watched
-    plan = _plan(league, schedule, watched, seed)
-    coming, sudden_death = _fixtures(league, schedule, draws)
+    coming, sudden_death, plan = slate(league, schedule, draws.morning, calendar, watched, seed)
     fixtures = model.fixtures(draws, coming)
     stopped = threading.Event()
     first_sim = np.arange(len(draws) + 1) * sims // len(draws)
@@ -200,7 +176,9 @@ def simulate(
     games = vetted(games, whole_schedule=True)
     require_count(1, days=days or 1)
     model, draws = unpack(idata, games, news)
-    return play_out(games, model, draws, sims, seed, watched=_watched_games(games, draws, days))
+    left = remaining_games(games, draws)
+    calendar, watched = calendar_if_needed(games, left, draws), _watched_games(left, days)
+    return play_out(games, model, draws, sims, seed, calendar=calendar, watched=watched)
 
 
 def warm_up() -> None:

@@ -124,8 +124,7 @@ def _draw_wanted_goals(
 
 
 @compiled_part
-def _home_win(plan: Plan, odds: Odds, clubs: int, home: int, away: int) -> int:
-    fixture = plan.pairs_start + home * clubs + away
+def _home_win(odds: Odds, fixture: int) -> int:
     return int((odds.chances[0, fixture] + odds.chances[1, fixture]) * _GAME_LUCK + 0.5)
 
 
@@ -134,16 +133,20 @@ def _play_round(
     league: League, plan: Plan, odds: Odds, work: Scratch, stream: int, round_number: int, size: int
 ) -> None:
     """Plays each series on from its real score, and leaves the winners in `work.alive`."""
-    clubs = len(league.record)
+    clubs, first = len(league.record), plan.pairs_start[round_number]
     for series in range(size):
         host, other = work.pairs[round_number, 2 * series], work.pairs[round_number, 2 * series + 1]
-        at_home = _home_win(plan, odds, clubs, host, other)
-        on_road = _GAME_LUCK - _home_win(plan, odds, clubs, other, host)
+        at_home = _home_win(odds, first + host * clubs + other)
+        on_road = _GAME_LUCK - _home_win(odds, first + other * clubs + host)
         won = 0  # a bit for each of the seven games, needed or not
         for game in range(7):
             bits = random_bits(stream, _SERIES + 24 * round_number + 3 * series + game // 3)
             luck = (bits >> 21 * (game % 3)) & (_GAME_LUCK - 1)
-            won |= (luck < (at_home if HOSTS[game] else on_road)) << game
+            chance = at_home if HOSTS[game] else on_road
+            if len(plan.series_games) and plan.series_games[host, other, game] >= 0:
+                chance = _home_win(odds, plan.series_games[host, other, game])
+                chance = chance if HOSTS[game] else _GAME_LUCK - chance
+            won |= (luck < chance) << game
         wins, losses = league.series_wins[host, other], league.series_wins[other, host]
         result = _ENDINGS[min(round_number, 1), min(wins, 4), min(losses, 4), won]
         work.alive[series] = host if result < 4 else other

@@ -15,11 +15,12 @@ from nhl.games.vetting import vetted
 from nhl.inference.frozen import freeze
 from nhl.inference.posterior import model_of
 from nhl.inference.refits import SEASON_DRAWS, SEASON_SIMS, posteriors
-from nhl.inference.with_players import Players, box_scores, players_for, with_lineups
+from nhl.inference.with_players import box_scores, players_for, with_lineups
 from nhl.models import Draws, ModelChoice
 from nhl.models.base import SEED, Covariates, code_digest
 from nhl.players.lineups import Lineups
 from nhl.progress import bar
+from nhl.sources.box_scores import Players
 
 MORNINGS_AT_ONCE = 20
 STAGES = ("games", "rules", "players", "models", "inference", "forecast")

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from nhl.errors import ForecastError
-from nhl.forecast.odds import chances, dates_shown, remaining_games
+from nhl.forecast.odds import chances, remaining_games
 from nhl.games import clubs, table
 from nhl.games.vetting import vetted
 from nhl.inference.posterior import INTERVAL, NEEDS_BOX_SCORES, read, told, unpack
@@ -85,7 +85,7 @@ def starters(
     draws = unpack(idata, games, news)[1]
     left = remaining_games(games, draws)
     nights = Nights(_lineups(draws), left)
-    left = left.assign(date=dates_shown(left, draws.morning.season)).reset_index(drop=True)
+    left = left.assign(date=left.date_shown).reset_index(drop=True)
     soon = left[left.date < left.date.min() + days * table.DAY]
     found = soon[["game_id", "date"]].join(nights.chances_of(nights.start), how="inner")
     order = {"date": True, "game_id": True, "team": True, "chance": False}

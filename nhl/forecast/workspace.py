@@ -13,11 +13,12 @@ HOME_WIN, AWAY_WIN = 0, 5  # the outcomes under which playoff games are counted
 
 
 class Plan(NamedTuple):
-    """What is left to play. Fixtures are the remaining games, and then every pair of clubs."""
+    """What is left to play. Fixtures start with the remaining regular-season games."""
 
     left: Array  # the league's number of each remaining game
     club_games: Array  # by club: its places in `left`, then -1
-    pairs_start: int
+    pairs_start: Array  # by round: the first of the fixtures that pair every club with every other
+    series_games: Array  # club by club by game: a set series' own fixture, or -1; empty with none
     round_robin_start: int  # every pair again, under regular-season overtime
     watched: Array  # games whose effect is counted: league number (or -1), home club, away club
     seed: int

@@ -15,10 +15,10 @@ from nhl.inference.compiling import observed
 from nhl.inference.posterior import arrays_of
 from nhl.inference.rates import checked_rates, log_chance_of_results
 from nhl.inference.sampling import Problem, complete, set_up
-from nhl.inference.with_players import Players
 from nhl.models import Draws, Model, ModelChoice
 from nhl.models.base import SEED, Covariates
 from nhl.progress import say
+from nhl.sources.box_scores import Players
 from nhl.sources.news import News
 
 PLAIN = ["intercept", "home_ice", "attack", "defence"]

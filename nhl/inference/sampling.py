@@ -20,12 +20,13 @@ from nhl.inference.density import Density
 from nhl.inference.frozen import freeze, freeze_lineups
 from nhl.inference.guard import guarded
 from nhl.inference.posterior import NEEDS_BOX_SCORES, arrays_of
-from nhl.inference.with_players import Players, box_scores, source_of, with_lineups
+from nhl.inference.with_players import box_scores, source_of, with_lineups
 from nhl.models import OURS, Draws, Model, ModelChoice, get_model
 from nhl.models.base import SEED, Covariates
 from nhl.models.effects import LINEUP_EFFECTS
 from nhl.players.lineups import Lineups
 from nhl.progress import say, waiting
+from nhl.sources.box_scores import Players
 from nhl.sources.news import News
 
 RETRY_LENGTH, CAREFUL_ACCEPT = 3, 0.95

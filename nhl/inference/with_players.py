@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Literal
 
 import pandas as pd
 
@@ -13,16 +12,11 @@ from nhl.models import Model
 from nhl.players.history import follow
 from nhl.players.lineups import Lineups
 from nhl.players.settings import COLUMNS, EXPECTED
-from nhl.sources.box_scores import load_players
-
-# The user's own; None for those that `make lineups` stored, if any; False for none.
-type Players = str | Path | pd.DataFrame | Literal[False] | None
+from nhl.sources.box_scores import Players, load_players
 
 
 def box_scores(model: Model, games: pd.DataFrame, players: Players) -> pd.DataFrame | None:
-    if players is False or not model.uses_lineups:
-        return None
-    return load_players(games, players)
+    return load_players(games, players) if model.uses_lineups else None
 
 
 def with_lineups(

@@ -29,6 +29,7 @@ CHOOSE_THE_MORNING = ("season", "as_of", "model", "team")
 # What the notebooks have unless their parameters cells were edited.
 USUAL = {"draws": 2500, "tune": 300, "chains": 2, "seed": 1917, "sims": 1_000_000}
 USUAL_NONE = ("priors", "covariates", "results", "players", "news")
+NOTHING: tuple[object, ...] = (None, "", [], (), {})  # but players = False is a choice
 
 
 def run_name(as_of: object, morning: table.Morning, model: str) -> str:
@@ -43,7 +44,7 @@ def _typed_into_cells(found: dict[str, Notebook]) -> Json:
         name: value
         for goal in publish.MAIN
         for name, value in found[goal].defaults().items()
-        if (value != USUAL[name] if name in USUAL else name in USUAL_NONE and value)
+        if (value != USUAL[name] if name in USUAL else name in USUAL_NONE and value not in NOTHING)
     }
     if unclear := [name for name, value in edited.items() if value is ...]:
         raise ForecastError(f"Write {unclear[0]} in its parameters cell as a plain value.")
@@ -90,10 +91,10 @@ def _season(
         model.training_games(games)  # too few games are refused before any notebook starts
     players, boxes = parameters.get("players"), None
     if model.uses_lineups:
-        if "lineups" in goals and not players and not is_offline(offline):
+        if "lineups" in goals and players is None and not is_offline(offline):
             fetch_box_scores(morning.season)
         boxes = _digest_rows(load_players(games, players, offline=offline))
-    if not boxes and ("lineups" in goals or parameters.keys() & {"players", "news"}):
+    if not boxes and ("lineups" in goals or players or parameters.get("news")):
         raise ForecastError(NEEDS_BOX_SCORES)
     news = [Path(parameters["news"]).expanduser()] if parameters.get("news") else []
     lineups = boxes and digest(boxes, digest_files(news))

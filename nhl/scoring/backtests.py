@@ -15,7 +15,7 @@ from nhl.games.table import Morning
 from nhl.games.vetting import vetted
 from nhl.inference.posterior import model_of
 from nhl.inference.refits import SEASON_DRAWS, SEASON_SIMS, posteriors
-from nhl.inference.with_players import Players, box_scores, players_for, with_lineups
+from nhl.inference.with_players import box_scores, players_for, with_lineups
 from nhl.models import Dynamic, Model, ModelChoice
 from nhl.models.base import BASELINES, BUILT_IN, SEED, Covariates
 from nhl.models.covariates import names_of
@@ -24,6 +24,7 @@ from nhl.rules import standings
 from nhl.rules.eras import rules_of
 from nhl.scoring import baselines
 from nhl.scoring.replay import AT_PUCK_DROP, FORECASTS, openers, replay_seasons, series_chance
+from nhl.sources.box_scores import Players
 from nhl.sources.load import load_history
 from nhl.sources.odds_file import read_odds
 

@@ -10,7 +10,7 @@ import pandas as pd
 
 from nhl.compiled import CORES, Array
 from nhl.forecast.odds import MARGINS, chances, markets
-from nhl.forecast.seasons import FEWEST_DAYS_AHEAD
+from nhl.forecast.slate import FEWEST_DAYS_AHEAD
 from nhl.games import ids, table
 from nhl.games.table import Morning
 from nhl.garbage import hurry_this_process
@@ -48,7 +48,7 @@ def openers(games: pd.DataFrame) -> pd.DataFrame:
 
 
 def _series_forecast(model: Model, draws: Draws, opener: pd.Series, seed: int) -> float:
-    """As the simulator plays it: on one draw, with both clubs rested."""
+    """On one draw for all its games, with both clubs rested."""
     pair, setting = [opener.home_idx, opener.away_idx], {"neutral": opener.neutral, "playoff": True}
     both = supposed(draws.morning, pair, pair[::-1], days_ahead=FEWEST_DAYS_AHEAD, **setting)
     rates = checked_rates(model, draws, model.fixtures(draws, both), np.random.default_rng(seed))

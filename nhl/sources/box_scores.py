@@ -2,7 +2,7 @@
 
 import os
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 import pandas as pd
 
@@ -18,6 +18,8 @@ if TYPE_CHECKING:
 
 LATE = 3 * table.DAY  # a box score that is still missing after this is given up on
 ASK_AGAIN = 7 * table.DAY  # after which `make lineups`, and nothing else, tries those again
+# The user's own; None for those that `make lineups` stored, if any; False for none.
+type Players = str | Path | pd.DataFrame | Literal[False] | None
 
 
 def _lacking(stored: box_store.StoredBoxScores, games: pd.DataFrame) -> pd.DataFrame:
@@ -118,10 +120,10 @@ def _stored(games: pd.DataFrame, offline: bool) -> pd.DataFrame | None:
     return known[~players_table.is_stranger(known, games)]  # the games may have been edited
 
 
-def whole_lineups(
-    games: pd.DataFrame, players: str | Path | pd.DataFrame | None, offline: bool
-) -> pd.DataFrame | None:
+def whole_lineups(games: pd.DataFrame, players: Players, offline: bool) -> pd.DataFrame | None:
     """`load_players`, with no word of what is lacking."""
+    if players is False:
+        return None
     if players is None:
         rows = _stored(games, offline)
     else:
@@ -141,7 +143,7 @@ def whole_lineups(
 
 
 def load_players(
-    games: pd.DataFrame, players: str | Path | pd.DataFrame | None = None, *, offline: bool = False
+    games: pd.DataFrame, players: Players = None, *, offline: bool = False
 ) -> pd.DataFrame | None:
     """The box scores of a games table's played games; None if there are none.
 
