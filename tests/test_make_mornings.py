@@ -167,3 +167,8 @@ def test_old_mornings_lose_their_posteriors_and_keep_their_tables(project, monke
     kept = [(project / f"data/{run}/posterior.nc").exists() for run in runs]
     assert kept == [False, True, True, True, True]
     assert all(len(project.table(run, "team_odds")) for run in runs)
+
+
+def test_turning_box_scores_off_is_an_experiment(project):
+    project.edit("notebooks/02_fit.ipynb", "players = None", "players = False")
+    assert "experiment (players)" in project.forecast(*DAY)[1]

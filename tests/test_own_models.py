@@ -107,7 +107,7 @@ def test_the_cell_holds_the_default_model_and_runs_by_itself(games):
         ("# The two rates.", "# My notes.", False),
         ("level - rest", "level", True),
         ("    def build", "    target_accept = 0.9\n\n    def build", True),
-        ("class Edited", "SPREAD = 1\nclass Edited", True),
+        ("        return model", "        return model\nEdited.target_accept = 0.9", True),
     ],
 )
 def test_a_run_takes_the_cell_when_the_plan_calls_it_edited(

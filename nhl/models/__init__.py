@@ -109,5 +109,15 @@ def is_edited(cell: ast.Module) -> bool:
     return bool(cell.body)
 
 
+def is_changed(in_cell: type[Model]) -> bool:
+    """The same of the class that the cell made, which a later cell may have changed too."""
+    bare = type(in_cell.__name__, (Dynamic,), {"build": in_cell.build})
+    own, usual = ({n: v for n, v in vars(one).items() if n[0] != "_"} for one in (in_cell, bare))
+    if in_cell.__bases__ != (Dynamic,) or own != usual:
+        return True
+    build = textwrap.indent(inspect.getsource(in_cell.build), "    ")
+    return is_edited(ast.parse(f"class Edited(nhl.models.Dynamic):\n{build}"))
+
+
 def _statements(function: ast.stmt) -> list[str]:
     return [ast.dump(line) for line in getattr(function, "body", [])]

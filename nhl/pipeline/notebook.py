@@ -1,7 +1,5 @@
 """What a notebook uses to read earlier results and to keep its own."""
 
-import ast
-import inspect
 import json
 import os
 import shutil
@@ -20,7 +18,7 @@ from nhl.games import calendar, table
 from nhl.games.vetting import vetted
 from nhl.garbage import hurry_this_process
 from nhl.inference import checks
-from nhl.models import MODEL_FILES, Dynamic, Model, ModelChoice, get_model, is_edited
+from nhl.models import MODEL_FILES, Dynamic, Model, ModelChoice, get_model, is_changed
 from nhl.models.base import SEED, code_digest
 from nhl.models.covariates import names_of
 from nhl.pipeline.folders import DATA, FIGURES, Folders, folder_name, read_json
@@ -98,9 +96,7 @@ class Run:
 
     def choose(self, in_cell: type[Model]) -> ModelChoice:
         """The fit notebook's class, if it was edited and no other model was asked for."""
-        lines, _ = inspect.findsource(in_cell.build)  # of the whole cell, as the plan reads it
-        is_wanted = type(self.model) is Dynamic and is_edited(ast.parse("".join(lines)))
-        return in_cell if is_wanted else self.model
+        return in_cell if type(self.model) is Dynamic and is_changed(in_cell) else self.model
 
     def _bound_scratch(self) -> None:
         self.writes[DATA].mkdir(parents=True, exist_ok=True)
