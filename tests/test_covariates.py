@@ -109,3 +109,13 @@ def test_a_supposed_game_has_its_rinks_value_or_else_the_mean(games):
     filled = covariates.with_usual_values(pair, usual)
     assert list(filled.height) == [1600, 0] and list(filled.day) == ["Tue"] * 2
     assert filled.crowd.to_numpy() == pytest.approx(0.5, abs=0.05)
+
+
+def test_a_played_game_with_no_value_and_an_opener_with_no_rest_count_as_average(games):
+    gappy = games.assign(noise=games.noise.mask(games.game_id == 2022020100))
+    idata = nhl.fit(gappy, "pairwise", covariates=["noise", "rest"], draws=200, retry=False)
+    assert "prior_predictive" in idata and "rest: attack" in nhl.effects(idata).index
+    rows = nhl.backtest(2023, "dynamic", games=gappy, covariates=["noise", "rest"])
+    forecasts = rows.pivot(index="game_id", columns="model", values="home_win")
+    assert forecasts.loc[[2022020001, 2022020100]].diff(axis=1).abs().max(axis=None) < 0.05
+    assert forecasts.loc[2022020100, "dynamic"] != forecasts.loc[2022020101, "dynamic"]

@@ -172,3 +172,13 @@ def test_old_mornings_lose_their_posteriors_and_keep_their_tables(project, monke
 def test_turning_box_scores_off_is_an_experiment(project):
     project.edit("notebooks/02_fit.ipynb", "players = None", "players = False")
     assert "experiment (players)" in project.forecast(*DAY)[1]
+
+
+def test_a_morning_of_the_last_release_is_read_as_out_of_date(project):
+    folder = project / "data/2013/2013-02-01-dynamic"
+    folder.mkdir(parents=True)
+    (folder / "games.csv").write_text("not these games")
+    (folder / ".games.csv.source").write_text("0123456789abcdef0123")
+    with chdir(project.folder):
+        run = nhl.Run(2013, "2013-02-01")
+        assert run.made["data"] == folder and len(run.games) == len(run.load_games())

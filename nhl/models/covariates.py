@@ -80,13 +80,13 @@ def find(name: str, games: pd.DataFrame) -> Covariate:
 def design(covariates: Sequence[Covariate], games: pd.DataFrame) -> Array:
     """Home and away, by effects, by games: what one standard unit of each effect adds to a rate.
 
-    A past game without a value counts as an average one.
+    A past game without a value counts as an average one, and so does the rest before an opener.
     """
     rows = [np.zeros((2, 0, len(games)))]
     for covariate in covariates:
         values = (_numbers(games, covariate.columns).T - covariate.centre) / covariate.scale
-        lacking = games[np.isnan(values).any(axis=0) & games.scheduled & (games.days_ahead >= 0)]
-        if len(lacking):
+        lacking = games[np.isnan(values).any(axis=0) & games.is_due]
+        if len(lacking) and covariate.name != "rest":
             game = lacking.iloc[0]
             raise ForecastError(
                 f"The covariate {quoted(covariate.name)} has no value for {game.away} at"

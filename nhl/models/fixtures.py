@@ -73,6 +73,7 @@ def prepare(games: pd.DataFrame, morning: Morning) -> pd.DataFrame:
         away_regulation=regulation[:, 1],
         home_won=(games.home_goals > games.away_goals) * 1,
         scheduled=(games.game_type == "R") | (games.decided != ""),
+        is_due=(games.game_type == "R") & (games.decided == ""),  # so its covariates must be known
     )
 
 
@@ -95,6 +96,7 @@ def supposed(
         {"home_idx": home_idx, "away_idx": away_idx, "home": teams[home_idx]}
         | {"away": teams[away_idx], "season": morning.season, "game_type": "P" if playoff else "R"}
         | {"game_id": ids.SUPPOSED_ID, "date": date, "days_ahead": days_ahead, "neutral": neutral}
-        | {"home_rest": home_rest, "away_rest": away_rest, "scheduled": False, "postponed": False}
+        | {"home_rest": home_rest, "away_rest": away_rest}
+        | dict.fromkeys(["scheduled", "is_due", "postponed"], False)
     )
     return pd.DataFrame(games | _circumstances(games))

@@ -21,7 +21,7 @@ from nhl.inference import checks
 from nhl.models import MODEL_FILES, Dynamic, Model, ModelChoice, get_model, is_changed
 from nhl.models.base import SEED, code_digest
 from nhl.models.covariates import names_of
-from nhl.pipeline.folders import DATA, FIGURES, Folders, folder_name, read_json
+from nhl.pipeline.folders import DATA, FIGURES, Folders, folder_name
 from nhl.pipeline.plan import run_name
 from nhl.plots import story, style
 from nhl.progress import say
@@ -142,11 +142,12 @@ class Run:
     def _newest(self, name: str, made_from: str) -> Path | None:
         """The latest result of that name, by hand or by Make, if it came from these inputs."""
         labels = [folders[DATA] / f".{name}.source" for folders in (self.made, self.writes)]
-        paths = [one.with_name(name) for one in labels if read_json(one).get("of") == made_from]
+        fitting = [one for one in labels if one.exists() and one.read_text() == made_from]
+        paths = [one.with_name(name) for one in fitting]
         return max(filter(Path.exists, paths), key=lambda path: path.stat().st_mtime, default=None)
 
     def _label(self, name: str, made_from: str) -> None:
-        write_text(self.writes[DATA] / f".{name}.source", json.dumps({"of": made_from}))
+        write_text(self.writes[DATA] / f".{name}.source", made_from)
 
     def load_games(self) -> pd.DataFrame:
         """The stored games, with the user's file laid over them, cut at the run's morning."""

@@ -89,7 +89,7 @@ def replay_season(
     window, lineups = with_lineups(model, window, players, eves)
     own = window[window.season == season]
     blind = prepare(table.blank(own, own.decided != ""), Morning(season, own.date.min()))
-    blind = blind[(own.decided != "").to_numpy()]
+    blind = blind[(own.decided != "").to_numpy()].assign(is_due=False)
     if effects.has_lineups(blind):
         that_morning = blind.assign(**dict(zip(COLUMNS, blind[EXPECTED].to_numpy().T, strict=True)))
         blind = pd.concat([that_morning, blind]).sort_values("date", kind="stable")
