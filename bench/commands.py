@@ -91,6 +91,9 @@ def make(scratch: Path) -> None:
     ratio("a morning with timeline, line-ups and site over a plain one (goal: 2)", daily, morning)
     with_them = partial(morning, f"players={players}")
     ratio("a run with box scores over one without (goal: 1.33)", with_them, morning)
+    november = "season=2024", next(days), f"players={players}"
+    ours.make(*november)
+    ours.make(*november, "report", label="report, in November and with box scores (goal: 10 s)")
 
 
 def fits(_: Path) -> None:
