@@ -1,4 +1,4 @@
-"""python -m bench [release] [make] [calls] [fits]    all four by default"""
+"""python -m bench [release] [make] [mornings] [calls] [fits]    all by default"""
 
 import os
 import sys
@@ -6,10 +6,10 @@ import tempfile
 from pathlib import Path
 
 from bench.calls import calls
-from bench.commands import fits, make, release
+from bench.commands import fits, make, mornings, release
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (release, make, calls, fits)}
+    parts = {part.__name__: part for part in (release, make, mornings, calls, fits)}
     with tempfile.TemporaryDirectory() as folder:
         os.environ.update(NHL_OFFLINE="1", NHL_DATA_DIR=folder)
         os.environ.pop("PYTHONDONTWRITEBYTECODE", None)

@@ -79,6 +79,10 @@ def make(scratch: Path) -> None:
     by_hand = [sys.executable, "-m", "papermill", "--cwd", scratch, *notebook]
     command("05_playoffs by hand, making its own fit", *by_hand)
 
+
+def mornings(scratch: Path) -> None:
+    print("Daily mornings")
+    ours = Copy(scratch / "ours")
     # Made-up box scores stand in for fetched ones, which take as long to read.
     players, days = scratch / "players.csv", (f"as_of=2023-11-{day:02}" for day in range(1, 30))
     box_scores_for(nhl.load_games(2024, "2023-12-01")).to_csv(players, index=False)
@@ -88,6 +92,7 @@ def make(scratch: Path) -> None:
 
     daily = partial(morning, "timeline", "lineups", "report", f"players={players}", "publish=1")
     daily()
+    morning()  # both kinds have now compiled
     ratio("a morning with timeline, line-ups and site over a plain one (goal: 2)", daily, morning)
     with_them = partial(morning, f"players={players}")
     ratio("a run with box scores over one without (goal: 1.33)", with_them, morning)

@@ -16,6 +16,8 @@ from nhl.files import project_root, write_text
 from nhl.pipeline.folders import RENDERED, SUMMARIES, TREES, Folders, Json, copy, read_json
 
 ERROR_LINES = 4
+# Kernels that start side by side now and then pick the same port. No cell has run by then.
+NEVER_STARTED, KERNEL_TRIES = b"Kernel died before replying to kernel_info", 3
 
 
 def tidy(notebook: Json) -> str:
@@ -67,7 +69,10 @@ def _execute(run: Folders, step: str, command: list[str]) -> Json:
     }
     failed = run[RENDERED] / f"{step}.failed.ipynb"
     failed.unlink(missing_ok=True)
-    done = subprocess.run(command, env=environment, stdout=sys.stderr, stderr=subprocess.PIPE)
+    for _ in range(KERNEL_TRIES):
+        done = subprocess.run(command, env=environment, stdout=sys.stderr, stderr=subprocess.PIPE)
+        if not done.returncode or NEVER_STARTED not in done.stderr:
+            break
     if done.returncode:
         raise _failure(draft, failed, done.stderr.decode(errors="replace"))
     write_text(workshop[RENDERED] / draft.name, tidy(read_json(draft)))
