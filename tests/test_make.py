@@ -248,3 +248,15 @@ def test_cells_under_make_behave_as_in_jupyter(project):
     )
     project.make(*DAY, "ingest")
     assert "image/png" in (project / f"notebooks/rendered/{RUN}/01_ingest.ipynb").read_text()
+
+
+def test_a_kernel_that_lost_its_port_is_started_again(project):
+    dies_once = (
+        "if not (steps / 'tried').exists():\n"
+        "    (steps / 'tried').touch()\n"
+        "    sys.exit('RuntimeError: Kernel died before replying to kernel_info')\n"
+        "save('game_odds.csv')"
+    )
+    project.write_notebook("04_games", dies_once)
+    name, _ = project.forecast("season=2013")
+    assert (project / f"data/{name}/game_odds.csv").exists()
