@@ -282,6 +282,7 @@ def test_a_quick_look_is_rough_and_a_failed_fit_gives_no_odds(games):
 def test_ctrl_c_during_the_first_import_leaves_pymc_whole():
     code = """
 import os, signal, sys, threading, time, nhl
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
 def press():
     while "pytensor.tensor" not in sys.modules:
         time.sleep(0.001)
