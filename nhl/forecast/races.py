@@ -9,10 +9,10 @@ from nhl.games import clubs, table
 from nhl.games.vetting import vetted
 from nhl.rules import standings
 from nhl.rules.eras import Format, rules_of
+from nhl.rules.pairings import DIVISION_PLACES
 from nhl.rules.proofs import clinch
 
 WILD_CARD = "Wild card"
-DIVISION_PLACES = 3
 CUT_LINES = {"even": 0.5, "safe": 0.9}
 
 
