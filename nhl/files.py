@@ -11,7 +11,7 @@ from pathlib import Path
 import platformdirs
 
 PACKAGE = Path(__file__).parent
-READ_BY_COMPILED_CODE = ("forecast/workspace", "games/ids", "rules/eras", "rules/league")
+READ_BY_COMPILED_CODE = ("forecast/workspace", "games/ids", "rules/arrays", "rules/eras")
 
 
 def project_root() -> Path:

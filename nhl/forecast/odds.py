@@ -15,7 +15,7 @@ from nhl.inference.rates import checked_rates
 from nhl.models import Draws, Model, scores
 from nhl.models.base import SEED
 from nhl.models.fixtures import USUAL_REST, prepare, supposed
-from nhl.rules.league import OUTCOMES
+from nhl.rules.arrays import OUTCOMES
 from nhl.rules.standings import playoff_games_left
 from nhl.sources.news import News
 

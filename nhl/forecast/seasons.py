@@ -23,8 +23,9 @@ from nhl.models.base import SEED, Draws, Model
 from nhl.models.fixtures import Fixtures, prepare
 from nhl.models.scores import RateArrays
 from nhl.progress import bar
+from nhl.rules.arrays import UNPLAYED
 from nhl.rules.bracket import new_field
-from nhl.rules.league import UNPLAYED, league_of
+from nhl.rules.league import league_of
 from nhl.rules.standings import endings_that_fit_the_bracket
 from nhl.rules.tiebreak import new_table
 from nhl.sources.news import News

@@ -15,8 +15,8 @@ from nhl.forecast.workspace import AWAY_WIN, HOME_WIN, Tally
 from nhl.games import clubs
 from nhl.games.table import Morning
 from nhl.rules import lottery
+from nhl.rules.arrays import OUTCOMES
 from nhl.rules.eras import SEED_NAMES, Format, rules_of
-from nhl.rules.league import OUTCOMES
 
 ROUNDS = ["playoffs", "round2", "round3", "final", "cup"]
 CHANCES = [*ROUNDS, "division", "conference", "presidents"]

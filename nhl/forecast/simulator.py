@@ -10,6 +10,7 @@ from nhl.compiled import Array, compiled, compiled_in_place, compiled_part, rand
 from nhl.forecast.workspace import AWAY_WIN, LANES, Odds, Plan, Scratch, Tally
 from nhl.games.ids import QUALIFIER_WINS, SERIES_WINS
 from nhl.models.drawing import draw_margin, draw_score, fill_ladders
+from nhl.rules.arrays import AWAY_RECORD, HOME_GETS, HOME_RECORD, SCORES, Count, League, Table
 from nhl.rules.bracket import (
     HOSTS,
     Field,
@@ -17,13 +18,12 @@ from nhl.rules.bracket import (
     pair_round,
     seed_field,
 )
-from nhl.rules.eras import Format, Step
-from nhl.rules.league import AWAY_RECORD, HOME_GETS, HOME_RECORD, League
-from nhl.rules.tiebreak import Table, lacks_goals, rank_league
+from nhl.rules.eras import Format
+from nhl.rules.tiebreak import lacks_goals, rank_league
 
 # Where each use of luck sits in a season's stream; regular-season games come first.
 _SCORES, _SERIES, _ROUND_ROBIN, _DRAW = 10_000, 20_000, 30_000, 40_000
-_HOME_POINTS = np.array(HOME_GETS[Step.POINTS][:6])
+_HOME_POINTS = np.array(HOME_GETS[Count.POINTS][:6])
 _HOME_ADDS, _AWAY_ADDS = HOME_RECORD.astype(np.uint32), AWAY_RECORD.astype(np.uint32)
 # By outcome, the sign of the home club's margin: after sixty minutes, and from a deciding goal.
 _IN_REGULATION, _BEYOND_REGULATION = np.array([[1, 0, 0, 0, 0, -1], [0, 1, 1, -1, -1, 0]])
@@ -102,10 +102,10 @@ def _draw_wanted_goals(
     if not work.has_ladders[0]:
         _fill_ladders(odds, work)
     for club in range(len(table.goals_used)):
-        step = table.goals_used[club]
-        if step <= table.goals_known[club]:
+        wanted = table.goals_used[club]
+        if wanted <= table.goals_known[club]:
             continue
-        table.goals_known[club] = step
+        table.goals_known[club] = wanted
         scored, ahead = league.goals[club, 0], league.goals[club, 0] - league.goals[club, 1]
         for fixture in plan.club_games[club]:
             if fixture < 0:
@@ -116,7 +116,7 @@ def _draw_wanted_goals(
             margin = _IN_REGULATION[outcome] * draw_margin(ladders, fixture, luck)
             at_home = league.home[game] == club
             ahead += (2 * at_home - 1) * (margin + _BEYOND_REGULATION[outcome])
-            if step == Step.GOALS_FOR:
+            if wanted == SCORES:
                 rates = odds.home_rate[fixture], odds.away_rate[fixture]
                 home, away = draw_score(*rates, odds.grid[fixture], odds.late, luck, margin)
                 scored += home + (1 <= outcome <= 2) if at_home else away + (3 <= outcome <= 4)

@@ -10,8 +10,8 @@ from nhl.forecast.workspace import Plan
 from nhl.games import ids, table
 from nhl.games.table import Morning
 from nhl.models.fixtures import supposed
+from nhl.rules.arrays import UNPLAYED, League
 from nhl.rules.eras import Format
-from nhl.rules.league import UNPLAYED, League
 
 DAYS_TO_MID_PLAYOFFS, FEWEST_DAYS_AHEAD = 25, 10
 DAYS_TO_PLAYOFFS, DAYS_A_ROUND, DAYS_INTO_ROUND = 3, 16, 3

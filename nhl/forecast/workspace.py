@@ -6,7 +6,7 @@ import numpy as np
 
 from nhl.compiled import Array
 from nhl.models.drawing import LADDER_ROOM, RUNGS
-from nhl.rules.league import CLUB
+from nhl.rules.arrays import CLUB
 
 LANES = 224  # under 256, so that counts over them fit a byte
 HOME_WIN, AWAY_WIN = 0, 5  # the outcomes under which playoff games are counted

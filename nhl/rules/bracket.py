@@ -8,9 +8,9 @@ from typing import NamedTuple
 import numpy as np
 
 from nhl.compiled import Array, compiled_part
+from nhl.rules.arrays import CLUB, League, Table
 from nhl.rules.eras import Format
-from nhl.rules.league import CLUB, League
-from nhl.rules.tiebreak import Table, has_better_record, rank_groups, sort_by
+from nhl.rules.tiebreak import has_better_record, rank_groups, sort_by
 
 HOSTS = np.array([1, 1, 0, 0, 1, 0, 1])  # which games the club with home ice hosts
 

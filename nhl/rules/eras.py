@@ -5,29 +5,8 @@ from enum import IntEnum
 
 from nhl.errors import ForecastError
 from nhl.games.table import FIRST_SEASON
-
-
-class Step(IntEnum):
-    """What can put one club ahead of another.
-
-    Those before HEAD_TO_HEAD are read from a club's own record (`tiebreak.own_value`), and the rest
-    are measured among the clubs that are level (`tiebreak._measure`).
-    """
-
-    POINTS = 0
-    POINTS_PERCENTAGE = 1
-    FEWER_GAMES = 2
-    REGULATION_WINS = 3
-    REGULATION_AND_OVERTIME_WINS = 4
-    WINS = 5
-    HEAD_TO_HEAD = 6
-    GOAL_DIFFERENTIAL = 7
-    GOALS_FOR = 8
-    DRAW = 9
-
-    @property
-    def label(self) -> str:
-        return self.name.lower().replace("_", " ")
+from nhl.rules import steps
+from nhl.rules.arrays import Count
 
 
 class Format(IntEnum):
@@ -48,26 +27,26 @@ SEED_NAMES = {
 @dataclass(frozen=True)
 class Rules:
     playoffs: Format
-    wins_steps: tuple[Step, ...]
-    last_steps: tuple[Step, ...] = (Step.HEAD_TO_HEAD, Step.GOAL_DIFFERENTIAL)
+    wins_steps: tuple[Count, ...]
+    tie_steps: tuple[steps.Step, ...] = (steps.head_to_head, steps.goal_differential, steps.draw)
     final_table_by_percentage: bool = False
     three_on_three: bool = False
     present_lottery: bool = False
 
-    def steps(self, final: bool) -> list[Step]:
-        """Everything that orders the table, first to last."""
+    def key_steps(self, final: bool) -> list[Count]:
+        """What orders the table, first to last, before the `tie_steps`."""
         by_percentage = final and self.final_table_by_percentage
-        first = [Step.POINTS_PERCENTAGE] if by_percentage else [Step.POINTS, Step.FEWER_GAMES]
-        return [*first, *self.wins_steps, *self.last_steps, Step.DRAW]
+        first = [Count.POINTS_PERCENTAGE] if by_percentage else [Count.POINTS, Count.FEWER_GAMES]
+        return [*first, *self.wins_steps]
 
 
 _CHANGES: dict[int, dict[str, object]] = {
-    2011: {"wins_steps": (Step.REGULATION_AND_OVERTIME_WINS,)},
+    2011: {"wins_steps": (Count.REGULATION_AND_OVERTIME_WINS,)},
     2014: {"playoffs": Format.WILD_CARD},
     2016: {"three_on_three": True},
     2020: {
-        "wins_steps": (Step.REGULATION_WINS, Step.REGULATION_AND_OVERTIME_WINS, Step.WINS),
-        "last_steps": (Step.HEAD_TO_HEAD, Step.GOAL_DIFFERENTIAL, Step.GOALS_FOR),
+        "wins_steps": (Count.REGULATION_WINS, Count.REGULATION_AND_OVERTIME_WINS, Count.WINS),
+        "tie_steps": (steps.head_to_head, steps.goal_differential, steps.goals_for, steps.draw),
         "playoffs": Format.BUBBLE,
         "final_table_by_percentage": True,
     },
@@ -79,8 +58,14 @@ _CHANGES: dict[int, dict[str, object]] = {
 def rules_of(season: int) -> Rules:
     if season < FIRST_SEASON:
         raise ForecastError(f"The rules start with season {FIRST_SEASON}, not {season}.")
-    rules = Rules(Format.RESEEDED, (Step.WINS,))
+    rules = Rules(Format.RESEEDED, (Count.WINS,))
     for since, changes in _CHANGES.items():
         if since <= season:
             rules = replace(rules, **changes)  # type: ignore[arg-type]
     return rules
+
+
+# Compiled code knows a step by its place here.
+TIE_STEPS = list(
+    dict.fromkeys(step for era in (FIRST_SEASON, *_CHANGES) for step in rules_of(era).tie_steps)
+)

@@ -1,6 +1,4 @@
-"""One season as plain arrays, which the compiled rules and the simulator read."""
-
-from typing import NamedTuple
+"""From a games table to the arrays of its last season."""
 
 import numpy as np
 import pandas as pd
@@ -8,44 +6,20 @@ import pandas as pd
 from nhl.compiled import Array
 from nhl.errors import ForecastError
 from nhl.games import clubs, ids, table
-from nhl.rules.eras import Format, Step, rules_of
+from nhl.rules.arrays import (
+    AWAY_RECORD,
+    CLUB,
+    HOME_GETS,
+    HOME_NO_POINT,
+    HOME_RECORD,
+    MIRROR,
+    UNPLAYED,
+    Count,
+    League,
+)
+from nhl.rules.eras import TIE_STEPS, Format, rules_of
 
-# How a game can end. Models give chances for the first six.
-OUTCOMES = ["home_reg", "home_ot", "home_so", "away_so", "away_ot", "away_reg"]
-HOME_NO_POINT, UNPLAYED = 6, 8  # 6 and its mirror: an overtime win that leaves the loser nothing
-MIRROR = [5, 4, 3, 2, 1, 0, 7, 6, 8]  # the same outcome, with the clubs swapped
-# What the home club gets from each outcome; the away club's is the mirror image.
-HOME_GETS = {
-    Step.POINTS: [2, 2, 2, 1, 1, 0, 2, 0, 0],
-    Step.REGULATION_WINS: [1, 0, 0, 0, 0, 0, 0, 0, 0],
-    Step.REGULATION_AND_OVERTIME_WINS: [1, 1, 0, 0, 0, 0, 1, 0, 0],
-    Step.WINS: [1, 1, 1, 0, 0, 0, 1, 0, 0],
-}
-# A club's record is one integer, a byte for each of the four counts above. Adding a game is then
-# one addition.
-RECORD_SHIFT = {step: 24 - 8 * place for place, step in enumerate(HOME_GETS)}
-HOME_RECORD = (1 << np.array(list(RECORD_SHIFT.values()))) @ np.array(list(HOME_GETS.values()))
-AWAY_RECORD = HOME_RECORD[MIRROR]
-CLUB = np.uint32  # a club's number; with no sign, compiled code indexes by it without a check
 MOST_GAMES = 127  # for a club in a season, so that its points fit their byte
-
-
-class League(NamedTuple):
-    """Clubs are numbered in alphabetical order, and regular-season games in order of play."""
-
-    playoffs: int  # a `Format`
-    steps: Array
-    conference: Array
-    division: Array  # numbered so that each conference's divisions are adjacent
-    games_counted: Array  # by club, in the table that is ranked
-    record: Array  # by club, so far
-    goals: Array  # by club: for and against, so far
-    home: Array
-    away: Array
-    outcome: Array
-    meetings: Array  # club by club: the games that count head to head, then -1
-    series_wins: Array  # club by club: playoff games won, round robin aside
-    round_robin: Array  # club by club: points taken there, or -1 if not yet played
 
 
 def outcomes(games: pd.DataFrame) -> Array:
@@ -104,8 +78,8 @@ def _playoff_state(playoffs: pd.DataFrame, teams: pd.Index) -> tuple[Array, Arra
     home, away = club_numbers(playoffs, teams)
     outcome, robin = outcomes(playoffs), table.is_round_robin(playoffs).to_numpy()
     for club, other, seen in (home, away, outcome), (away, home, np.take(MIRROR, outcome)):
-        np.add.at(wins, (club, other), np.take(HOME_GETS[Step.WINS], seen) * ~robin)
-        points[club[robin], other[robin]] = np.take(HOME_GETS[Step.POINTS], seen[robin])
+        np.add.at(wins, (club, other), np.take(HOME_GETS[Count.WINS], seen) * ~robin)
+        points[club[robin], other[robin]] = np.take(HOME_GETS[Count.POINTS], seen[robin])
     # A club that has played in a later round won its series, even if a result is missing.
     rounds, furthest = ids.playoff_round(playoffs.game_id.to_numpy()), np.zeros(len(teams), int)
     np.maximum.at(furthest, np.r_[home, away], np.tile(rounds, 2))
@@ -146,7 +120,8 @@ def league_of(games: pd.DataFrame, *, played_out: bool) -> tuple[League, pd.Data
     playoffs = games[(games.season == season) & (games.game_type == "P") & (games.decided != "")]
     league = League(
         int(rules.playoffs),
-        np.array(rules.steps(final)),
+        np.array(rules.key_steps(final)),
+        np.array([TIE_STEPS.index(step) for step in rules.tie_steps]),
         conference,
         division,
         counted,
@@ -159,8 +134,3 @@ def league_of(games: pd.DataFrame, *, played_out: bool) -> tuple[League, pd.Data
         *_playoff_state(playoffs, alignment.index),
     )
     return league, alignment
-
-
-def count(record: Array, step: Step) -> Array:
-    """One of the four counts, out of packed records."""
-    return (record >> RECORD_SHIFT[step]) & 255

@@ -8,8 +8,9 @@ import numpy as np
 import pandas as pd
 
 from nhl.compiled import Array
+from nhl.rules.arrays import HOME_RECORD, RECORD_SHIFT, UNPLAYED
 from nhl.rules.eras import Format
-from nhl.rules.league import HOME_RECORD, RECORD_SHIFT, UNPLAYED, league_of
+from nhl.rules.league import league_of
 
 DIVISION_PLACES = 3
 
@@ -22,7 +23,7 @@ def certain_series(games: pd.DataFrame) -> set[frozenset[str]]:
     size, left = len(alignment), league.outcome == UNPLAYED
     games_left = np.bincount(np.r_[league.home[left], league.away[left]], minlength=size)
     # A packed record orders clubs as the rules do, once it has only the counts that they use.
-    used = sum(255 << shift for step, shift in RECORD_SHIFT.items() if step in league.steps)
+    used = sum(255 << shift for step, shift in RECORD_SHIFT.items() if step in league.key_steps)
     least, most = league.record & used, (league.record + games_left * HOME_RECORD[0]) & used
     # By club: the others that are sure to finish above it, and those that may.
     above = np.array([least > most[:, None], most >= least[:, None]]) & ~np.eye(size, dtype=bool)

@@ -20,9 +20,10 @@ from nhl.games.table import morning_of
 from nhl.games.vetting import vetted
 from nhl.progress import bar
 from nhl.rules import standings
+from nhl.rules.arrays import HOME_GETS, HOME_NO_POINT, MIRROR, UNPLAYED, Count, count
 from nhl.rules.counting import Groups, totals
-from nhl.rules.eras import Format, Step
-from nhl.rules.league import HOME_GETS, HOME_NO_POINT, MIRROR, UNPLAYED, count, league_of
+from nhl.rules.eras import Format
+from nhl.rules.league import league_of
 
 MISS, MAKE = 1, -1  # whether the solver is trying to put rivals ahead of the club, or behind it
 REGULATION, OVERTIME, SHOOTOUT = 0, 1, 2
@@ -73,7 +74,7 @@ class Race:
     def __init__(self, games: pd.DataFrame) -> None:
         self.league, alignment = league_of(games, played_out=True)
         self.teams, league = alignment.index, self.league
-        steps = [Step(step) for step in league.steps if step < Step.HEAD_TO_HEAD]
+        steps = [Count(step) for step in league.key_steps]
         self.now = np.column_stack(
             [count(league.record, s) if s in HOME_GETS else -league.games_counted for s in steps]
         )

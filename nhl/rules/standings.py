@@ -12,8 +12,9 @@ from nhl.games import clubs, ids
 from nhl.games import table as games_table
 from nhl.games.vetting import vetted
 from nhl.rules import bracket, tiebreak
-from nhl.rules.eras import SEED_NAMES, Format, Step, rules_of
-from nhl.rules.league import CLUB, League, count, league_of
+from nhl.rules.arrays import CLUB, Count, League, Table, count
+from nhl.rules.eras import SEED_NAMES, TIE_STEPS, Format, rules_of
+from nhl.rules.league import league_of
 
 SERIES_COLUMNS = ["round", "slot", "home_ice", "other", "home_ice_wins", "other_wins", "winner"]
 MOST_MISSING = 2  # results that are tried every way, to find the real bracket
@@ -23,7 +24,7 @@ ROUND_NAMES = ["Qualifiers", "Round 1", "Round 2", "Round 3", "Final"]
 class Ranked(NamedTuple):
     league: League
     alignment: pd.DataFrame
-    table: tiebreak.Table
+    table: Table
     field: bracket.Field
     decided_by: Array
 
@@ -41,16 +42,18 @@ def _rank(games: pd.DataFrame, seed: int) -> Ranked:
 def _tie_breaks(ranked: Ranked) -> list[str]:
     """For each place, the step that put it behind the one above, if they are level on points."""
     league, order = ranked.league, ranked.table.order
-    own_steps = [step for step in league.steps if step < Step.HEAD_TO_HEAD]
     values = [
-        [tiebreak.own_value(step, league.record[c], league.games_counted[c]) for step in own_steps]
+        [tiebreak.own_value(s, league.record[c], league.games_counted[c]) for s in league.key_steps]
         for c in order
     ]
     labels = [""]
     for place, (above, own) in enumerate(itertools.pairwise(values), start=1):
-        differing = (step for step, a, b in zip(own_steps, above, own, strict=True) if a != b)
-        step = next(differing, ranked.decided_by[place])
-        labels.append("" if step == own_steps[0] else Step(step).label)
+        differing = league.key_steps[np.not_equal(above, own)]
+        if not len(differing):
+            name = TIE_STEPS[ranked.decided_by[place]].__name__
+        else:
+            name = Count(differing[0]).name if above[0] == own[0] else ""
+        labels.append(name.lower().replace("_", " "))
     return labels
 
 
@@ -69,7 +72,7 @@ def standings(games: pd.DataFrame, seed: int = 0) -> pd.DataFrame:
     """
     ranked = _rank(vetted(games), seed)
     league, alignment, table, field, _ = ranked
-    wins, points = count(league.record, Step.WINS), count(league.record, Step.POINTS)
+    wins, points = count(league.record, Count.WINS), count(league.record, Count.POINTS)
     seed_names = np.array([*SEED_NAMES[Format(league.playoffs)], ""])
     by_club = alignment.assign(
         league_rank=np.argsort(table.order) + 1,
@@ -78,8 +81,8 @@ def standings(games: pd.DataFrame, seed: int = 0) -> pd.DataFrame:
         l=league.games_counted + wins - points,
         otl=points - 2 * wins,
         pts=points,
-        rw=count(league.record, Step.REGULATION_WINS),
-        row=count(league.record, Step.REGULATION_AND_OVERTIME_WINS),
+        rw=count(league.record, Count.REGULATION_WINS),
+        row=count(league.record, Count.REGULATION_AND_OVERTIME_WINS),
         gf=league.goals[:, 0],
         ga=league.goals[:, 1],
         conference_rank=_places(field.conferences, field.conference_sizes),

@@ -1,38 +1,15 @@
 """The order of clubs. This one implementation ranks the real table and every simulated one."""
 
-from typing import NamedTuple
+from collections.abc import Callable
 
 import numpy as np
 
-from nhl.compiled import Array, compiled_part, random_bits
-from nhl.rules.eras import Step
-from nhl.rules.league import CLUB, HOME_GETS, MIRROR, RECORD_SHIFT, League
+from nhl.compiled import Array, compiled_part
+from nhl.rules.arrays import CLUB, RECORD_SHIFT, Count, League, Table
+from nhl.rules.eras import TIE_STEPS
+from nhl.rules.steps import PASS, SHARE, Step
 
-_SHIFT = np.array([RECORD_SHIFT.get(step, 0) for step in Step])
-_HOME_POINTS = np.array(HOME_GETS[Step.POINTS])
-_AWAY_POINTS = _HOME_POINTS[MIRROR]
-_SHARE = 1 << 20  # shares are compared as integers, exact for any season's denominators
-
-
-class Table(NamedTuple):
-    """One ending of the regular season, and room to rank it."""
-
-    record: Array
-    outcome: Array  # games by lanes: the simulator plays many seasons side by side
-    lane: Array  # one number: which of them this is
-    goals: Array
-    # A simulated club's goals are drawn only when a tie needs them. By club, these are the last
-    # step that `goals` is good for and the last that a ranking used. If the ranking went further,
-    # the simulator draws more and ranks again.
-    goals_known: Array
-    goals_used: Array
-    luck: Array  # one number, which seeds the draw
-    key: Array  # by club: every step that its own record settles, in one integer
-    order: Array  # clubs, best first
-    decided_by: Array  # by place in the list last ordered: the step that put it below the last
-    value: Array
-    spare: Array
-    pair: Array
+_SHIFT = np.array([RECORD_SHIFT.get(step, 0) for step in Count])
 
 
 def new_table(league: League, seed: int = 0, lanes: int = 1) -> Table:
@@ -49,43 +26,38 @@ def new_table(league: League, seed: int = 0, lanes: int = 1) -> Table:
 @compiled_part
 def own_value(step: int, record: int, games: int) -> int:
     """A step that needs only the club's own record. More is better."""
-    if step == Step.FEWER_GAMES:
+    if step == Count.FEWER_GAMES:
         return 255 - games
-    if step == Step.POINTS_PERCENTAGE:
-        return (record >> 24) * _SHARE // max(2 * games, 1)
+    if step == Count.POINTS_PERCENTAGE:
+        return (record >> 24) * SHARE // max(2 * games, 1)
     return int((record >> _SHIFT[step]) & 255)
 
 
-@compiled_part
-def head_to_head(league: League, table: Table, club: int, level: Array) -> int:
-    """The share of the points on offer that a club took from the others, or -1 without a game."""
-    points = games = 0
-    for other in level:
-        for game in league.meetings[club, other]:
-            if game < 0:
-                break
-            gets = _HOME_POINTS if league.home[game] == club else _AWAY_POINTS
-            points += gets[table.outcome[game, table.lane[0]]]
-            games += 1
-    return points * _SHARE // (2 * games) if games else -1
+def _by_number(steps: list[Step]) -> Callable[..., int]:
+    """Compiled code cannot index a list of functions, so each passes the call on to the rest."""
+    if not steps:
+        return compiled_part(lambda number, league, table, club, level: PASS)
+    first, rest = steps[0], _by_number(steps[1:])
+
+    def value(number: int, league: League, table: Table, club: int, level: Array) -> int:
+        if number == 0:
+            return first(league, table, club, level)
+        return rest(number - 1, league, table, club, level)
+
+    return compiled_part(value)
+
+
+_tie_value = _by_number(TIE_STEPS)
 
 
 @compiled_part
 def _measure(league: League, table: Table, step: int, level: Array) -> None:
-    """Sets each level club's value at a step that its record does not settle."""
     for club in level:
-        if step == Step.HEAD_TO_HEAD:
-            table.value[club] = head_to_head(league, table, club, level)
-            if table.value[club] < 0:  # nothing to compare, so the step is passed over
-                for anyone in level:
-                    table.value[anyone] = 0
-                return
-        elif step == Step.DRAW:
-            table.value[club] = random_bits(table.luck[0], club)
-        else:
-            table.goals_used[club] = max(table.goals_used[club], step)
-            against = table.goals[club, 1] if step == Step.GOAL_DIFFERENTIAL else 0
-            table.value[club] = table.goals[club, 0] - against
+        table.value[club] = _tie_value(step, league, table, club, level)
+        if table.value[club] == PASS:
+            for anyone in level:
+                table.value[anyone] = 0
+            return
 
 
 @compiled_part
@@ -103,9 +75,7 @@ def sort_by(clubs: Array, value: Array) -> None:
 def _break_tie(league: League, table: Table, level: Array, decided_by: Array) -> None:
     """Orders clubs with equal keys. Those that a step leaves level go on to the next step."""
     decided_by[1:] = -1
-    for step in league.steps:
-        if step < Step.HEAD_TO_HEAD:
-            continue
+    for step in league.tie_steps:
         start = 0
         for end in range(1, len(level) + 1):
             if end < len(level) and decided_by[end] < 0:
@@ -137,11 +107,10 @@ def rank_league(league: League, table: Table) -> int:
     """Fills `table.order`, and returns the size of the largest tie that went to head-to-head."""
     key, size = table.key, len(table.key)
     key[:] = 0
-    for step in league.steps:
-        if step < Step.HEAD_TO_HEAD:
-            for club in range(size):
-                value = own_value(step, table.record[club], league.games_counted[club])
-                key[club] = (key[club] << 8) + value
+    for step in league.key_steps:
+        for club in range(size):
+            value = own_value(step, table.record[club], league.games_counted[club])
+            key[club] = (key[club] << 8) + value
     unique = table.spare
     for club in range(size):
         unique[club] = (key[club] << 8) + club
