@@ -1,8 +1,6 @@
 """Numba set-up for the rules and the simulator, and the random numbers that they share."""
 
-import threading
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable
 from contextlib import ExitStack
 from typing import Any, cast
 
@@ -11,16 +9,13 @@ import numpy as np
 from numba.core import event
 from numba.extending import register_jitable
 from numpy.typing import NDArray
-from threadpoolctl import threadpool_limits
 
 from nhl.files import compile_cache
 from nhl.progress import waiting
 
 type Array = NDArray[Any]
-CORES: int = numba.config.NUMBA_NUM_THREADS  # type: ignore[attr-defined]
 
 _CACHE = str(compile_cache() or "")
-_WORKER = "nhl-worker"
 
 
 class _CompileClock(event.Listener):
@@ -70,26 +65,6 @@ def compiled_part[Function: Callable[..., Any]](function: Function) -> Function:
 def compiled_in_place[Function: Callable[..., Any]](function: Function) -> Function:
     """For a part that calls many others: it is not first compiled alone, with all of them."""
     return cast(Function, numba.njit(inline="always", **_OPTIONS)(function))
-
-
-def in_parallel[Task, Result](
-    work: Callable[[Task], Result], tasks: Sequence[Task], stopped: threading.Event | None = None
-) -> Iterator[Result]:
-    """Results in order, from all cores. Compiled functions and NumPy both release the GIL.
-
-    `stopped` is set when results are no longer wanted, for long tasks to look at.
-    """
-    if len(tasks) <= 1 or threading.current_thread().name.startswith(_WORKER):
-        yield from map(work, tasks)
-        return
-    pool = ThreadPoolExecutor(CORES, _WORKER)
-    try:
-        with threadpool_limits(1):  # or the threads of matrix products would fight with ours
-            yield from pool.map(work, tasks)
-    finally:
-        if stopped:
-            stopped.set()
-        pool.shutdown(cancel_futures=True)
 
 
 @compiled

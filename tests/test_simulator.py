@@ -10,7 +10,7 @@ import pytest
 from scipy import stats
 
 import nhl
-from nhl import compiled
+from nhl import parallel
 from nhl.forecast.seasons import Constraints, play_out
 from nhl.forecast.simulation import ROUNDS, Simulation
 from nhl.games import clubs, table
@@ -177,7 +177,7 @@ def test_the_same_seed_gives_the_same_seasons_on_any_number_of_cores(monkeypatch
     games = nhl.load_games(2015, "2015-03-01")
     idata, tallies = toy_fit(games, size=300), []
     for cores, seed in (1, 5), (3, 5), (3, 6):
-        monkeypatch.setattr(compiled, "CORES", cores)
+        monkeypatch.setattr(parallel, "CORES", cores)
         tallies.append(
             np.concatenate(
                 [counts.ravel() for counts in nhl.simulate(games, idata, 5000, seed).tally]

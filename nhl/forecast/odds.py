@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from nhl.compiled import Array, in_parallel
+from nhl.compiled import Array
 from nhl.errors import ForecastError, require_count
 from nhl.games import clubs, ids, store, table
 from nhl.games.table import Morning
@@ -15,6 +15,7 @@ from nhl.inference.rates import checked_rates
 from nhl.models import Draws, Model, scores
 from nhl.models.base import SEED
 from nhl.models.fixtures import USUAL_REST, prepare, supposed
+from nhl.parallel import in_parallel
 from nhl.rules.arrays import OUTCOMES
 from nhl.rules.standings import playoff_games_left
 from nhl.sources.news import News

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from nhl.compiled import Array, in_parallel
+from nhl.compiled import Array
 from nhl.errors import require_count
 from nhl.forecast import simulator, workspace
 from nhl.forecast.odds import remaining_games
@@ -22,6 +22,7 @@ from nhl.models import scores
 from nhl.models.base import SEED, Draws, Model
 from nhl.models.fixtures import Fixtures, prepare
 from nhl.models.scores import RateArrays
+from nhl.parallel import in_parallel
 from nhl.progress import bar
 from nhl.rules.arrays import UNPLAYED
 from nhl.rules.bracket import new_field

@@ -33,8 +33,10 @@ def _shares(tally: Tally) -> Array:
 
 def _given_winner(tally: Tally) -> Array:
     """Playoffs and Cup, by home and away win, by watched game, by club."""
-    counts = np.stack([tally.watched_playoffs, tally.watched_cup]).transpose(0, 2, 1, 3)
-    by_winner = np.add.reduceat(counts, [0, 3], axis=1)
+    by_winner = [
+        [counts[:, :3].sum(axis=1), counts[:, 3:].sum(axis=1)]
+        for counts in (tally.watched_playoffs, tally.watched_cup)
+    ]
     return np.asarray(by_winner / np.add.reduceat(tally.watched.T, [0, 3]).clip(1)[..., None])
 
 

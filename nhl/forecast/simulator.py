@@ -24,10 +24,16 @@ from nhl.rules.tiebreak import lacks_goals, rank_league
 # Where each use of luck sits in a season's stream; regular-season games come first.
 _SCORES, _SERIES, _ROUND_ROBIN, _DRAW = 10_000, 20_000, 30_000, 40_000
 _HOME_POINTS = np.array(HOME_GETS[Count.POINTS][:6])
-_HOME_ADDS, _AWAY_ADDS = HOME_RECORD.astype(np.uint32), AWAY_RECORD.astype(np.uint32)
+# With a win's second point left for later, no count of a record gains more than one. So each
+# count's byte can hold a bit for every outcome, and a shift picks out that outcome's gains.
+_HOME_GAINS, _AWAY_GAINS = (
+    np.uint32((record[:6] - ((record[:6] & 255) << 24)) @ (1 << np.arange(6)))
+    for record in (HOME_RECORD, AWAY_RECORD)
+)
+_EACH_BYTE = np.uint32(0x01010101)
 # By outcome, the sign of the home club's margin: after sixty minutes, and from a deciding goal.
 _IN_REGULATION, _BEYOND_REGULATION = np.array([[1, 0, 0, 0, 0, -1], [0, 1, 1, -1, -1, 0]])
-_LUCK = 1 << 31
+_LUCK = 1 << 15  # each draw rounds a chance its own way, so this leaves no bias
 _GAME_LUCK = 1 << 21  # three playoff games share one random number
 
 
@@ -48,38 +54,41 @@ _ENDINGS = _endings()
 
 
 @compiled_part
-def _fill_luck(streams: Array, number: int, first: Array, second: Array) -> None:
-    """One random number in each lane serves two games."""
-    for lane in range(len(streams)):
-        bits = random_bits(streams[lane], number)
-        first[lane], second[lane] = np.uint32(bits), np.uint32(bits >> 32)
+def _draw_outcomes(chances: Array, lucks: Array, outcomes: Array) -> None:
+    """One game in every lane."""
+    a = np.int32(chances[0] * _LUCK + 0.5)
+    b = np.int32((chances[0] + chances[1]) * _LUCK + 0.5)
+    c = np.int32((chances[0] + chances[1] + chances[2]) * _LUCK + 0.5)
+    # Counting down from the top leaves an impossible outcome no sliver from rounding.
+    d = np.int32((1 - chances[5] - chances[4]) * _LUCK + 0.5)
+    e = np.int32((1 - chances[5]) * _LUCK + 0.5)
+    for lane in range(len(lucks)):
+        luck, outcome = np.uint16(lucks[lane] >> 1), np.uint8(0)
+        for edge in a, b, c, d, e:
+            outcome = np.uint8(outcome + (luck >= np.uint16(edge)))
+        outcomes[lane] = outcome
 
 
 @compiled_part
-def _play_game(chances: Array, lucks: Array, home: Array, away: Array, outcomes: Array) -> None:
-    """One game in every lane: adds it to both clubs' records, and notes its outcome."""
-    a = np.uint32(chances[0] * _LUCK + 0.5)
-    b = np.uint32(a + np.uint32(chances[1] * _LUCK + 0.5))
-    c = np.uint32(b + np.uint32(chances[2] * _LUCK + 0.5))
-    # Counting down from the top leaves an impossible outcome no sliver from rounding.
-    e = np.uint32(max(_LUCK - int(chances[5] * _LUCK + 0.5), np.int64(c).item()))
-    d = np.uint32(max(np.int64(e).item() - int(chances[4] * _LUCK + 0.5), np.int64(c).item()))
-    for lane in range(len(lucks)):
-        luck = np.uint32(lucks[lane] >> 1)
-        outcome, to_home, to_away = np.uint8(0), _HOME_ADDS[0], _AWAY_ADDS[0]
-        if luck >= a:
-            outcome, to_home, to_away = np.uint8(1), _HOME_ADDS[1], _AWAY_ADDS[1]
-        if luck >= b:
-            outcome, to_home, to_away = np.uint8(2), _HOME_ADDS[2], _AWAY_ADDS[2]
-        if luck >= c:
-            outcome, to_home, to_away = np.uint8(3), _HOME_ADDS[3], _AWAY_ADDS[3]
-        if luck >= d:
-            outcome, to_home, to_away = np.uint8(4), _HOME_ADDS[4], _AWAY_ADDS[4]
-        if luck >= e:
-            outcome, to_home, to_away = np.uint8(5), _HOME_ADDS[5], _AWAY_ADDS[5]
-        home[lane] += to_home
-        away[lane] += to_away
-        outcomes[lane] = outcome
+def _add_game(outcomes: Array, home: Array, away: Array) -> None:
+    for lane in range(len(outcomes)):
+        home[lane] += np.uint32(_HOME_GAINS >> outcomes[lane]) & _EACH_BYTE
+        away[lane] += np.uint32(_AWAY_GAINS >> outcomes[lane]) & _EACH_BYTE
+
+
+@compiled_part
+def _play_games(
+    league: League, plan: Plan, odds: Odds, table: Table, work: Scratch, lanes: int
+) -> None:
+    """The rest of the regular season, in every lane."""
+    work.gains[:] = 0
+    words, lucks = work.luck_words[: lanes // 4], work.luck[:lanes]
+    for fixture, game in enumerate(plan.left):
+        for word in range(len(words)):  # one random number serves four lanes
+            words[word] = random_bits(work.streams[word], game)
+        outcomes = table.outcome[game, :lanes]
+        _draw_outcomes(odds.chances[:, fixture], lucks, outcomes)
+        _add_game(outcomes, work.gains[league.home[game]], work.gains[league.away[game]])
 
 
 @compiled_in_place
@@ -254,7 +263,7 @@ def _bank_watched(work: Scratch, tally: Tally) -> None:
             made_it = work.in_given[club // 8, 6 * row + outcome, club % 8]
             tally.watched_playoffs[row, outcome, club] += made_it
             tally.watched[row, outcome] += tally.watched_cup[row, outcome, club]
-    work.in_given_words[:] = 0
+    work.in_given_words[:], work.unbanked[0] = 0, 0
 
 
 @compiled_in_place
@@ -293,24 +302,19 @@ def _play_draw(
         streams = work.streams[: (lanes + 31) // 32 * 32]  # whole vectors are faster than a rest
         for lane in range(len(streams)):
             streams[lane] = random_bits(random_bits(plan.seed, 0), start + lane)
-        for club in range(len(league.record)):
-            work.records[club, :] = league.record[club]
-        lucks, filled = (work.luck[0, : len(streams)], work.luck[1, : len(streams)]), -1
-        for fixture, game in enumerate(plan.left):
-            if game // 2 != filled:
-                filled = game // 2
-                _fill_luck(streams, filled, *lucks)
-            home, away = work.records[league.home[game]], work.records[league.away[game]]
-            _play_game(odds.chances[:, fixture], lucks[game % 2], home, away, table.outcome[game])
+        _play_games(league, plan, odds, table, work, len(streams))
+        if work.unbanked[0] + lanes > 255:
+            _bank_watched(work, tally)
+        work.unbanked[0] += lanes
         for lane in range(lanes):
             table.lane[0] = lane
             for club in range(len(league.record)):
-                table.record[club] = work.records[club, lane]
+                gains = work.gains[club, lane]
+                table.record[club] = league.record[club] + gains + ((gains & 255) << 24)
             _finish_season(league, plan, odds, table, field, work, streams[lane])
             _count_playoffs(league, work, tally)
             _count_table(table, field, work, tally)
             _count_watched(plan, table, work, tally)
-        _bank_watched(work, tally)
 
 
 @compiled
@@ -344,3 +348,4 @@ def play_seasons(
             first_seasons[draw],
             first_seasons[draw + 1],
         )
+    _bank_watched(work, tally)

@@ -88,7 +88,7 @@ def slate(
     numbers = pd.Index(schedule.game_id).get_indexer(watched.game_id)
     rows = np.column_stack([numbers, watched.home_idx, watched.away_idx])
     plan = Plan(
-        left=left,
+        left=left.astype(np.uint32),
         club_games=club_games,
         pairs_start=len(left) + clubs * clubs * day_of_round,
         series_games=series_places,

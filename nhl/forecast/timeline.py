@@ -1,11 +1,12 @@
 """How did we get here? The odds of every morning, each as it would have been forecast that day."""
 
-import itertools
+from collections import deque
+from concurrent.futures import Future
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
-from nhl.compiled import in_parallel
 from nhl.errors import ForecastError
 from nhl.files import PACKAGE, digest, digest_files, write_text
 from nhl.forecast.seasons import play_out, prepared_schedule
@@ -16,13 +17,13 @@ from nhl.inference.frozen import freeze
 from nhl.inference.posterior import model_of
 from nhl.inference.refits import SEASON_DRAWS, SEASON_SIMS, posteriors
 from nhl.inference.with_players import box_scores, players_for, with_lineups
-from nhl.models import Draws, ModelChoice
+from nhl.models import OURS, Draws, Model, ModelChoice
 from nhl.models.base import SEED, Covariates, code_digest
-from nhl.players.lineups import Lineups
+from nhl.parallel import CORES, workers
 from nhl.progress import bar
 from nhl.sources.box_scores import Players
 
-MORNINGS_AT_ONCE = 20
+MORNINGS_AT_ONCE, MORNINGS_WORTH_A_PROCESS = 32, 25
 STAGES = ("games", "rules", "players", "models", "inference", "forecast")
 
 
@@ -31,6 +32,10 @@ def _hashes_by_date(rows: pd.DataFrame | None, games: pd.DataFrame) -> pd.Series
         return pd.Series([], pd.DatetimeIndex([]), "uint64")
     dates = rows.game_id.map(games.set_index("game_id").date)
     return pd.util.hash_pandas_object(rows, index=False).groupby(dates).sum()
+
+
+def _odds_of(games: pd.DataFrame, model: Model, draws: Draws, **options: Any) -> pd.DataFrame:
+    return play_out(games, model, draws, **options).odds
 
 
 def timeline(
@@ -81,20 +86,29 @@ def timeline(
     games, lineups = with_lineups(model, games, rows, [Morning(season, date) for date in missing])
     refits = posteriors(model, games, season, missing, SEASON_DRAWS, seed)
     mornings = bar("Mornings", zip(missing, refits, lineups, strict=True), total=len(missing))
-    schedule = prepared_schedule(own)
+    options = {"sims": sims, "seed": seed, "schedule": prepared_schedule(own)}
+    playing: deque[tuple[pd.Timestamp, Future[pd.DataFrame]]] = deque()
 
-    def play(morning: tuple[pd.Timestamp, Draws, Lineups | None]) -> None:
-        date, draws, its_lineups = morning
-        draws = draws.knowing(its_lineups)
-        odds[date] = play_out(cuts[date], model, draws, sims, seed, schedule=schedule).odds
-        if cache:
-            for outdated in cache.glob(f"{date:%Y-%m-%d}-*.csv"):
-                outdated.unlink(missing_ok=True)
-            write_text(paths[date], odds[date].to_csv())
+    def keep_all_but(newest: int) -> None:
+        while len(playing) > newest:
+            date, played = playing.popleft()
+            odds[date] = played.result()
+            if cache:
+                for outdated in cache.glob(f"{date:%Y-%m-%d}-*.csv"):
+                    outdated.unlink(missing_ok=True)
+                write_text(paths[date], odds[date].to_csv())
 
-    # Side by side, one morning's pandas overlaps with another's compiled code.
-    for some in itertools.batched((one for one in mornings if one[1]), MORNINGS_AT_ONCE):
-        list(in_parallel(play, some))
+    # Half of a morning is Python, which threads cannot share out. A user's model stays here, with
+    # whatever it reads from its notebook.
+    processes = min(CORES, len(missing) // MORNINGS_WORTH_A_PROCESS)
+    apart = processes > 1 and type(model) in OURS.values()
+    with workers(processes if apart else CORES, apart=apart) as pool:
+        for date, draws, its_lineups in mornings:
+            if draws:
+                known = cuts[date], model, draws.knowing(its_lineups).single()
+                playing.append((date, pool.submit(_odds_of, *known, **options)))
+            keep_all_but(MORNINGS_AT_ONCE)
+        keep_all_but(0)
     if not odds:
         raise ForecastError(f"The {model.name} model has too few games on every morning so far.")
     return pd.concat(dict(sorted(odds.items())), names=["date"]).reset_index()

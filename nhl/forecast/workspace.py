@@ -52,8 +52,9 @@ class Tally(NamedTuple):
 
 class Scratch(NamedTuple):
     streams: Array  # by lane
-    luck: Array  # two games by lanes
-    records: Array  # clubs by lanes
+    luck: Array  # of one game, by lane
+    luck_words: Array  # the same memory
+    gains: Array  # clubs by lanes: records of the simulated games, with one point for a win
     ladders: Array  # of margins, by winner, rung and remaining game; filled once a draw needs them
     has_ladders: Array
     ladder_room: Array
@@ -66,8 +67,9 @@ class Scratch(NamedTuple):
     made_it: Array  # a byte a club
     made_it_words: Array  # the same memory, which one addition counts eight clubs of
     cells: Array  # by watched game: its row and outcome, as one number
-    in_given: Array  # for the present lanes: `Tally.watched_playoffs` by word, cell and byte
+    in_given: Array  # for the latest seasons: `Tally.watched_playoffs` by word, cell and byte
     in_given_words: Array
+    unbanked: Array  # one number: how many seasons those are
 
 
 def new_tally(clubs: int, watched: int) -> Tally:
@@ -83,12 +85,13 @@ def new_tally(clubs: int, watched: int) -> Tally:
 
 
 def new_scratch(clubs: int, games: int, watched: int) -> Scratch:
-    words = -(-clubs // 8)
+    words, luck = -(-clubs // 8), np.zeros(LANES // 4, np.int64)
     made_it, in_given = np.zeros(words, np.uint64), np.zeros((words, 6 * watched), np.uint64)
     return Scratch(
         streams=np.zeros(LANES, np.int64),
-        luck=np.zeros((2, LANES), np.uint32),
-        records=np.zeros((clubs, LANES), np.uint32),
+        luck=luck.view(np.uint16),
+        luck_words=luck,
+        gains=np.zeros((clubs, LANES), np.uint32),
         ladders=np.empty((2, RUNGS, games), np.uint16),
         has_ladders=np.zeros(1, bool),
         ladder_room=np.empty((*LADDER_ROOM, games)),
@@ -103,4 +106,5 @@ def new_scratch(clubs: int, games: int, watched: int) -> Scratch:
         cells=np.zeros(watched, np.uint32),
         in_given=in_given[..., None].view(np.uint8),
         in_given_words=in_given,
+        unbanked=np.zeros(1, np.int64),
     )

@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from nhl.compiled import Array, in_parallel
+from nhl.compiled import Array
+from nhl.parallel import in_parallel
 
 if TYPE_CHECKING:
     import xarray as xr

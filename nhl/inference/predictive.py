@@ -11,11 +11,12 @@ import pymc as pm
 import pytensor
 import xarray as xr
 
-from nhl.compiled import Array, in_parallel
+from nhl.compiled import Array
 from nhl.inference.compiling import INTERPRETED
 from nhl.inference.rates import checked_rates, log_chance_of_results, rates_of, regulation_scores
 from nhl.models import Draws, Model, get_model, scores
 from nhl.models.drawing import draw_scores
+from nhl.parallel import in_parallel
 
 LIKELIHOOD_DRAWS, DRAWS_AT_ONCE = 1000, 125
 REPLAYS = 100

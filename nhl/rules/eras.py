@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from enum import IntEnum
+from functools import cache
 
 from nhl.errors import ForecastError
 from nhl.games.table import FIRST_SEASON
@@ -55,6 +56,7 @@ _CHANGES: dict[int, dict[str, object]] = {
 }
 
 
+@cache
 def rules_of(season: int) -> Rules:
     if season < FIRST_SEASON:
         raise ForecastError(f"The rules start with season {FIRST_SEASON}, not {season}.")

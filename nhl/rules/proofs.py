@@ -14,10 +14,11 @@ from functools import cache, lru_cache
 import numpy as np
 import pandas as pd
 
-from nhl.compiled import Array, in_parallel
+from nhl.compiled import Array
 from nhl.games import clubs
 from nhl.games.table import morning_of
 from nhl.games.vetting import vetted
+from nhl.parallel import in_parallel
 from nhl.progress import bar
 from nhl.rules import standings
 from nhl.rules.arrays import HOME_GETS, HOME_NO_POINT, MIRROR, UNPLAYED, Count, count

@@ -4,22 +4,21 @@ import itertools
 from collections.abc import Iterable, Sequence
 from functools import partial
 
-import loky
 import numpy as np
 import pandas as pd
 
-from nhl.compiled import CORES, Array
+from nhl.compiled import Array
 from nhl.forecast.odds import MARGINS, chances, markets
 from nhl.forecast.slate import FEWEST_DAYS_AHEAD
 from nhl.games import ids, table
 from nhl.games.table import Morning
-from nhl.garbage import hurry_this_process
 from nhl.inference.rates import checked_rates
 from nhl.inference.refits import posteriors
 from nhl.inference.with_players import with_lineups
 from nhl.models import OURS, Draws, Model, effects, scores
 from nhl.models.base import SEED
 from nhl.models.fixtures import prepare, supposed
+from nhl.parallel import CORES, workers
 from nhl.players.settings import COLUMNS, EXPECTED
 from nhl.progress import bar, waiting
 from nhl.rules.bracket import HOSTS
@@ -134,12 +133,8 @@ def replay_seasons(
     # process. A user's model stays here, with whatever it reads from its notebook.
     is_long = min(CORES, len(models)) > 1 and len(seasons) >= SEASONS_WORTH_A_PROCESS
     apart = [n for n, m in models.items() if is_long and m.spreads and type(m) in OURS.values()]
-    with loky.ProcessPoolExecutor(len(apart) or 1, initializer=hurry_this_process) as pool:
+    with workers(len(apart) or 1, apart=bool(apart)) as pool:
         waited = {name: pool.submit(through, models[name], seasons) for name in apart}
-        try:
-            done = {n: through(m, bar(n, seasons)) for n, m in models.items() if n not in apart}
-            with waiting(f"Replaying {' and '.join(apart)}"):
-                return done | {name: replayed.result() for name, replayed in waited.items()}
-        except BaseException:  # Ctrl-C too
-            pool.shutdown(kill_workers=True)
-            raise
+        done = {n: through(m, bar(n, seasons)) for n, m in models.items() if n not in apart}
+        with waiting(f"Replaying {' and '.join(apart)}"):
+            return done | {name: replayed.result() for name, replayed in waited.items()}
