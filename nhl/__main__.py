@@ -34,9 +34,11 @@ def main(arguments: list[str]) -> None:
 
             # An empty file says that this is done; importing the simulator to ask takes a second.
             if (cache := compile_cache()) and not (cache / "done").exists():
-                from nhl.forecast.seasons import warm_up
+                from nhl.forecast import seasons
+                from nhl.inference import compiling
 
-                warm_up()
+                compiling.warm_up()  # first, since the fit is on its way
+                seasons.warm_up()
                 (cache / "done").touch()
         case ["make", *_]:
             sys.exit(UPGRADE)

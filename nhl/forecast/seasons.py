@@ -10,7 +10,7 @@ import pandas as pd
 from nhl.compiled import Array
 from nhl.errors import require_count
 from nhl.forecast import simulator, workspace
-from nhl.forecast.odds import remaining_games
+from nhl.forecast.odds import chances, remaining_games
 from nhl.forecast.simulation import Simulation, batch_errors, estimates
 from nhl.forecast.slate import Calendar, calendar_of, slate
 from nhl.games import table
@@ -20,6 +20,7 @@ from nhl.inference.posterior import unpack
 from nhl.inference.rates import checked_rates
 from nhl.models import scores
 from nhl.models.base import SEED, Draws, Model
+from nhl.models.drawing import draw_scores
 from nhl.models.fixtures import Fixtures, prepare
 from nhl.models.scores import RateArrays
 from nhl.parallel import in_parallel
@@ -129,9 +130,9 @@ def play_out(
         rates = _rates(
             model, some, fixtures, constraints.spells if constraints else {}, [seed, start]
         )
-        chances = scores.outcome_chances(rates, sudden_death)
+        six_way = scores.outcome_chances(rates, sudden_death)
         if not allowed.all():
-            regular = chances[..., : len(plan.left)]
+            regular = six_way[..., : len(plan.left)]
             regular[:] = (regular + 1e-30) * allowed
             regular /= regular.sum(axis=1, keepdims=True)
         room = (
@@ -140,7 +141,7 @@ def play_out(
             workspace.new_scratch(len(alignment), len(plan.left), len(watched)),
         )
         tally = workspace.new_tally(len(alignment), len(watched))
-        odds = workspace.Odds(chances, rates.home, rates.away, rates.grid, rates.late)
+        odds = workspace.Odds(six_way, rates.home, rates.away, rates.grid, rates.late)
         bounds = first_sim[start : start + len(some) + 1]
         for first in range(bounds[0], bounds[-1], SIMS_AT_ONCE):
             if not stopped.is_set():
@@ -184,8 +185,12 @@ def simulate(
 
 
 def warm_up() -> None:
-    """Plays one season between equal clubs, so that the simulator is compiled and cached."""
+    """Plays one season between equal clubs, so that it and the odds are compiled and cached."""
     games = table.cut(table.bundled_games(), 2023, pd.Timestamp("2023-04-01"))
     values = {"intercept": np.ones(1), "home_ice": np.zeros(1)}
     values |= dict.fromkeys(["attack", "defence"], np.zeros((1, 32)))
-    play_out(games, Model(), Draws(values, {}, table.morning_of(games)), 1, SEED)
+    model, draws = Model(), Draws(values, {}, table.morning_of(games))
+    play_out(games, model, draws, 1, SEED)
+    fixtures, rng = Fixtures(remaining_games(games, draws)), np.random.default_rng(SEED)
+    draw_scores(checked_rates(model, draws, fixtures, rng), rng)
+    chances(model, draws, fixtures.games, SEED)

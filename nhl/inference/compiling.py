@@ -118,3 +118,9 @@ def with_gradient(inputs: list[Any], output: Any) -> Callable[..., Any]:
     prepare, function = functions
     prepared = [np.array(a, order="C") for a in prepare(*(v.get_value() for v in stored))]
     return lambda *values: function(*values, *prepared)
+
+
+def warm_up() -> None:
+    """A product and a sum by rows are slow to compile. PyTensor keeps them for the real fit."""
+    weights, shapes = pytensor.tensor.dmatrix(), pytensor.shared(np.eye(2))
+    with_gradient([weights], ((shapes @ weights) ** 2 * weights.sum(axis=1)).sum())(np.eye(2))

@@ -30,9 +30,10 @@ LATE_GAME = [
 ]
 
 
-def _late_factors() -> list[tuple[Array, Array]]:
+def _late_factors() -> list[tuple[Array, Array, Array]]:
     """Each cell of the late table is three factors, each 0, 1, a chance or one less a chance."""
-    always, signs = np.ones((3, *LATE_SHAPE)), np.zeros((3, len(LATE_GAME), *LATE_SHAPE))
+    always, sign = np.ones((3, *LATE_SHAPE)), np.zeros((3, *LATE_SHAPE))
+    which = np.zeros(sign.shape, int)
     for cell in np.ndindex(LATE_SHAPE):
         lead, back, empty = cell
         events = [(min(lead, 3) - 1, back)] if lead else []
@@ -41,8 +42,9 @@ def _late_factors() -> list[tuple[Array, Array]]:
         elif empty or back > lead:
             always[2, *cell] = 0
         for factor, (event, happens) in enumerate(events):
-            always[factor, *cell], signs[factor, event, *cell] = (0, 1) if happens else (1, -1)
-    return list(zip(always.reshape(3, -1), signs.reshape(3, len(LATE_GAME), -1), strict=True))
+            always[factor, *cell], sign[factor, *cell] = (0, 1) if happens else (1, -1)
+            which[factor, *cell] = event
+    return list(zip(*(part.reshape(3, -1) for part in (always, sign, which)), strict=True))
 
 
 _FACTORS = _late_factors()
@@ -54,7 +56,7 @@ def sigmoid(log_odds: Any, xp: Any = np) -> Any:
 
 def late_table(chances: Any) -> Any:
     """From the chances of `LATE_GAME`, P(goals back, empty-net goals | lead), flattened."""
-    first, second, third = (always + chances @ signs for always, signs in _FACTORS)
+    first, second, third = (base + sign * chances[..., which] for base, sign, which in _FACTORS)
     return first * second * third
 
 
