@@ -84,6 +84,7 @@ class Race:
         unplayed = league.outcome == UNPLAYED
         np.add.at(self.left, (league.home[unplayed], league.away[unplayed]), 1)
         self.left += self.left.T
+        self._groups: dict[int, Groups] = {}
 
     def points_left(self, club: int) -> int:
         return int(2 * self.left[club].sum())
@@ -106,11 +107,8 @@ class Race:
         )
         return np.asarray(self.now[club] + np.r_[points, gain[1:]])
 
-    def can(self, aim: int, club: int, points: int) -> bool:
-        """False only with a proof that the club cannot miss (or make) it on `points` more."""
-        if self.league.playoffs == Format.BUBBLE:
-            return True  # that format was invented after the season had stopped
-        rivals, members = self._rivals(club)
+    def _needs(self, aim: int, club: int, points: int, rivals: Array) -> tuple[Array, Array]:
+        """What each rival must gain to get past the club, and the least that it can gain."""
         involved = np.r_[rivals, club]
         # A game against an outsider simply goes the way that suits the aim.
         outside = self.left[rivals].sum(axis=1) - self.left[np.ix_(rivals, involved)].sum(axis=1)
@@ -125,12 +123,19 @@ class Race:
         gap = aim * (self._own_finish(club, points, aim) - start)[:, None] + np.diag(
             np.arange(size) < size - 1
         )
-        needs = np.where(np.tri(size, dtype=bool), np.maximum(gap, low[:, None]), low[:, None])
+        return np.where(np.tri(size, dtype=bool), np.maximum(gap, low[:, None]), low[:, None]), low
+
+    def can(self, aim: int, club: int, points: int) -> bool:
+        """False only with a proof that the club cannot miss (or make) it on `points` more."""
+        if self.league.playoffs == Format.BUBBLE:
+            return True  # that format was invented after the season had stopped
+        rivals, members = self._rivals(club)
+        needs = self._needs(aim, club, points, rivals)[0]
         enough = _enough(self.league.playoffs, tuple(map(tuple, members.tolist())), aim)
-        groups = Groups(
-            self.left[np.ix_(rivals, rivals)], self.left[club, rivals], int(self.left[club].sum())
-        )
-        spare = groups.spare_points if aim == MISS else groups.spare_wins
+        if club not in self._groups:
+            among, own = self.left[np.ix_(rivals, rivals)], self.left[club]
+            self._groups[club] = Groups(among, own[rivals], int(own.sum()))
+        spare = self._groups[club].spare_points if aim == MISS else self._groups[club].spare_wins
         if (spare(aim * needs[:, 0, 0], points)[enough] >= 0).any():
             return True
         if_ties_suit = spare(aim * needs[:, -1, 0], points)[enough]
@@ -138,9 +143,10 @@ class Race:
             return False
         # The group with most to spare is quick to try, and nearly always works if any does.
         tries = enough[if_ties_suit.argmax()], np.bitwise_or.reduce(enough[if_ties_suit >= 0])
+        patterns = _patterns(self.league.playoffs, tuple(members.sum(axis=1).tolist()), aim)
         return any(
-            self._solve(aim, club, points, rivals, members, allowed, needs, low)
-            for allowed in np.unique(tries)[:, None] >> np.arange(len(rivals)) & 1
+            self._solve(aim, club, points, rivals[tried], members[:, tried], patterns)
+            for tried in (np.unique(tries)[:, None] >> np.arange(len(rivals)) & 1).astype(bool)
         )
 
     def _results(self, aim: int, club: int, rivals: Array) -> tuple[Array, Array, Array]:
@@ -156,19 +162,11 @@ class Race:
         return gains, np.eye(pairs.shape[1])[:, pair_idx], self.left[pairs[0], pairs[1]]
 
     def _solve(
-        self,
-        aim: int,
-        club: int,
-        points: int,
-        rivals: Array,
-        members: Array,
-        allowed: Array,
-        needs: Array,
-        low: Array,
+        self, aim: int, club: int, points: int, rivals: Array, members: Array, patterns: Array
     ) -> bool:
         from scipy.optimize import LinearConstraint, milp  # slow to import, and often not needed
 
-        patterns = _patterns(self.league.playoffs, tuple(members.sum(axis=1).tolist()), aim)
+        needs, low = self._needs(aim, club, points, rivals)
         gains, in_pair, meetings = self._results(aim, club, rivals)
         size, each = needs.shape[1], np.eye(len(rivals))
         # The other unknowns are 0 or 1: each rival's step for getting past, and the pattern met.
@@ -190,7 +188,7 @@ class Race:
             rows({0: in_pair}, meetings, meetings),
             rows({0: aim * gains[club, :1]}, aim * points),
             rows({0: aim * gains[rivals].reshape(low.size, widths[0]), 1: -demands}, low.ravel()),
-            rows({1: past}, 0, allowed),
+            rows({1: past}, 0, 1),
             rows({1: members @ past, 2: -patterns.T}, 0),
             rows({2: np.ones((1, len(patterns)))}, 1, 1),
         ]

@@ -41,6 +41,7 @@ def chapters(notebooks: list[Path], *, is_replay: bool) -> Iterator[Chapter]:
         template_file=TEMPLATE.name,
         extra_template_paths=[str(TEMPLATE.parent)],
         filters={"with_mathml": _markdown},
+        optimistic_validation=True,  # once, and not after each preprocessor
     )
     for path in notebooks:
         notebook = nbformat.read(path, as_version=4)
