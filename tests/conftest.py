@@ -5,11 +5,13 @@ import pytest
 
 import nhl
 from nhl.games import table
+from nhl.garbage import hurry_this_process
 from nhl.sources import api
 from tests.fake_api import FakeApi
 from tests.made_up import season_until
 
 ROOT = Path(__file__).parents[1]
+hurry_this_process()
 
 
 @pytest.fixture(autouse=True, scope="session")

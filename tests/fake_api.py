@@ -56,6 +56,7 @@ class FakeApi:
         self.counts = {}  # by season: the league's count of its games
         self.edit_players = lambda players: players
         self._box_scores = None, None  # the games that they were made for, and their rows
+        self._listed = {}  # each list as it stood at its first page
         self.server = ThreadingHTTPServer(("127.0.0.1", 0), self._handler())
         self.url = f"http://127.0.0.1:{self.server.server_port}"
         threading.Thread(target=self.server.serve_forever, args=[0.01], daemon=True).start()
@@ -103,6 +104,12 @@ class FakeApi:
             return {
                 "games": [{"id": g.game_id, "neutralSite": g.neutral} for g in own.itertuples()]
             }
+        if (start := int(query["start"])) == 0:
+            self._listed[name, wanted] = self._list(name, wanted, json.loads(query["sort"]))
+        rows = self._listed[name, wanted]
+        return {"data": [*map(dict, rows[start : start + 100])], "total": len(rows)}
+
+    def _list(self, name, wanted, orders):
         if name == "team":
             rows = [{"id": n, "triCode": team, "franchiseId": n} for team, n in IDS.items()]
             rows += [{"id": 59, "triCode": "UTA", "franchiseId": IDS["UTA"]}, *self.new_clubs]
@@ -140,8 +147,7 @@ class FakeApi:
                     for g in games.dropna(subset="home_shots").to_dict("records")
                     for side, letter in (("home", "H"), ("away", "R"))
                 ]
-        rows.sort(key=lambda row: [row[order["property"]] for order in json.loads(query["sort"])])
-        return {"data": rows[int(query["start"]) :][:100], "total": len(rows)}
+        return sorted(rows, key=lambda row: [row[order["property"]] for order in orders])
 
     def _handler(api):
         class Handler(BaseHTTPRequestHandler):

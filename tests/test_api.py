@@ -16,6 +16,8 @@ from tests.conftest import morning
 from tests.fake_api import IDS, game_row
 from tests.made_up import season_until, toy_fit
 
+# As the largest group this starts first, so the other worker compiles the model for both.
+pytestmark = pytest.mark.xdist_group("api")
 CODES = {number: team for team, number in IDS.items()}
 
 

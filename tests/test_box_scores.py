@@ -60,7 +60,7 @@ def test_nothing_is_fetched_until_asked_and_then_only_new_days(early):
     load_games(earlier=0)
     assert len(load_players(later, offline=True)) < len(early.players) and not asked(early)
     assert_frame_equal(load_players(later), early.players)
-    assert set(asked(early)) == {"2026-10-07"}
+    assert set(asked(early)) == {"2026-10-05"}  # with the day that has become three days old
     earlier = games_on(early, "2026-10-03 08:00")
     assert_frame_equal(load_players(earlier), ROWS)
     assert early.requests == []
@@ -105,10 +105,20 @@ def test_a_late_box_score_is_picked_up_and_a_missing_one_given_up_on(early):
     assert_frame_equal(found, early.players.query("game_id != @old").reset_index(drop=True))
     assert set(asked(early)) == {"2026-10-06"}
     early.go_to("2026-10-15 08:00")
-    load_players(early.games)
-    assert early.requests == []
+    assert old not in {*load_players(early.games).game_id}
     fetch_box_scores(2027, 0)
     assert_frame_equal(box_store.read(2027).rows, early.players)
+
+
+def test_a_box_score_is_fetched_once_more_for_the_leagues_corrections(early):
+    last = table.played(early.games).game_id.iloc[-1]
+    early.edit_players = lambda rows: rows.assign(seconds=rows.seconds + (rows.game_id == last))
+    fetch_box_scores(2027, 0)
+    early.edit_players = lambda rows: rows
+    assert not load_players(games_on(early, "2026-10-08 08:00")).equals(early.players)
+    assert_frame_equal(load_players(games_on(early, "2026-10-09 08:00")), early.players)
+    load_players(games_on(early, "2026-10-10 08:00"))
+    assert early.requests == []
 
 
 def test_a_season_without_rows_is_asked_for_once(early, capsys):

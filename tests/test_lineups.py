@@ -145,6 +145,14 @@ def test_the_timeline_reads_box_scores_and_redoes_only_what_they_change(players,
     assert [path.name[:10] for path in {*tmp_path.iterdir()} - before] == ["2022-10-13"]
 
 
+def test_mornings_played_in_other_processes_say_the_same(players, monkeypatch):
+    games = nhl.load_games(2023, "2022-10-13", earlier=1)
+    here = nhl.timeline(games, players=players, sims=2000)
+    monkeypatch.setattr("nhl.forecast.timeline.MORNINGS_WORTH_A_PROCESS", 1)
+    monkeypatch.setattr("nhl.forecast.timeline.CORES", 2)
+    pd.testing.assert_frame_equal(here, nhl.timeline(games, players=players, sims=2000))
+
+
 def test_news_and_box_scores_that_would_do_nothing_are_refused(games, players):
     with pytest.raises(nhl.ForecastError, match="would not use those box scores"):
         nhl.build(games, "pairwise", players=players)

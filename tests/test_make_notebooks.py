@@ -121,7 +121,7 @@ def test_an_open_notebook_uses_the_newest_fit_and_says_which(project, first_run,
         open_in_jupyter(project, "05_playoffs") as playoffs,
     ):
         for spread in 0.01, 0.06:
-            fit(priors={"goaltending_summer_sd": spread})
+            fit(priors={"goaltending_summer_sd": spread}, draws=500)
             heading = playoffs(sims=2000)
             assert "by hand" in heading and f"`goaltending_summer_sd` = {spread}" in heading
             seen.append(project.table(SCRATCH, "team_odds").set_index("team").points)

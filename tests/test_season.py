@@ -18,6 +18,8 @@ from tests.made_up import finished_2027, season_until, toy_fit
 
 LIVE = {"gameStateId": 3, "homeScore": 0, "visitingScore": 0}
 
+pytestmark = pytest.mark.xdist_group("api")
+
 
 @pytest.fixture(scope="module")
 def last_season():

@@ -21,6 +21,7 @@ class StoredBoxScores:
     rows: pd.DataFrame
     checked: str | None = None  # when the API was last asked, in UTC
     holes: dict[str, str] = field(default_factory=dict)  # by game id: the last day it was not whole
+    provisional: list[int] = field(default_factory=list)  # games fetched too soon for corrections
 
 
 def path(season: int) -> Path:
@@ -44,7 +45,8 @@ def read(season: int) -> StoredBoxScores:
 
 def write(stored: StoredBoxScores) -> None:
     """Call it under `store.lock()`."""
-    about = json.dumps({"format": FORMAT, "checked": stored.checked, "holes": stored.holes})
+    notes = {"checked": stored.checked, "holes": stored.holes, "provisional": stored.provisional}
+    about = json.dumps({"format": FORMAT, **notes})
     content = pa.Table.from_pandas(stored.rows).replace_schema_metadata({"nhl": about})
     with replacing(path(stored.season)) as draft:
         pq.write_table(content, draft, write_page_checksum=True)

@@ -79,9 +79,9 @@ def franchises(games: pd.DataFrame, side: str) -> pd.Series:
 
 @cache
 def _bundled_details(team: str, season: int) -> dict[str, str]:
-    rows = _bundled("clubs").query("team == @team")
+    rows = _bundled("clubs")
     former = rows.name.isin(FORMER_NAMES.values())
-    rows = rows[former == ((team, season) in FORMER_NAMES)]
+    rows = rows[(rows.team == team) & (former == ((team, season) in FORMER_NAMES))]
     return dict(rows.iloc[-1]) if len(rows) else {}
 
 

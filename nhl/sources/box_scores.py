@@ -16,7 +16,7 @@ from nhl.sources.load import FRESH, is_offline, load, seasons_up_to
 if TYPE_CHECKING:
     from nhl.sources.api import Client
 
-LATE = 3 * table.DAY  # a box score that is still missing after this is given up on
+LATE = 3 * table.DAY  # by then a box score has been corrected, or if missing is given up on
 ASK_AGAIN = 7 * table.DAY  # after which `make lineups`, and nothing else, tries those again
 # The user's own; None for those that `make lineups` stored, if any; False for none.
 type Players = str | Path | pd.DataFrame | Literal[False] | None
@@ -28,12 +28,14 @@ def _lacking(stored: box_store.StoredBoxScores, games: pd.DataFrame) -> pd.DataF
 
 def _due(stored: box_store.StoredBoxScores, games: pd.DataFrame, on_request: bool) -> pd.DataFrame:
     """Of played games, those to ask for."""
-    lacking = _lacking(stored, games[games.season == stored.season])
+    games = games[games.season == stored.season]
+    lacking = _lacking(stored, games)
     asked = pd.to_datetime(lacking.game_id.astype(str).map(stored.holes))
     is_given_up = asked >= lacking.date + LATE
     if on_request:
         is_given_up &= asked > clock.today() - ASK_AGAIN
-    return lacking[~is_given_up]
+    is_ripe = games.game_id.isin(stored.provisional) & (games.date + LATE <= clock.today())
+    return games[is_ripe | games.game_id.isin(lacking.game_id[~is_given_up])]
 
 
 def _add(client: "Client", stored: box_store.StoredBoxScores, due: pd.DataFrame) -> None:
@@ -50,6 +52,8 @@ def _add(client: "Client", stored: box_store.StoredBoxScores, due: pd.DataFrame)
     stored.rows = players_table.tidy(both.drop_duplicates(["game_id", "player_id"], keep="last"))
     holes = _lacking(stored, due).game_id.astype(str)
     stored.holes |= dict.fromkeys(holes, f"{clock.today():%Y-%m-%d}")
+    young = due.game_id[due.date + LATE > clock.today()].tolist()
+    stored.provisional = sorted({*stored.provisional} - {*due.game_id} | {*young})
 
 
 def _update(seasons: range, games: pd.DataFrame, *, on_request: bool) -> None:
