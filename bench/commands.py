@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 
 import nhl
-from bench.timing import command, ratio, report
+from bench.timing import command, ratio, report, spread
 from tests.made_up_players import box_scores_for
 
 ROOT = Path(__file__).parents[1]
@@ -51,6 +51,12 @@ class Copy:
             shutil.rmtree(cache)
         return self.make("season=2023", "timeline")
 
+    def site(self, *run: str) -> float:
+        """After that run: the time with the report, less that of a Make with nothing to do."""
+        for path in self.folder.glob("notebooks/rendered/*/*/09_report.ipynb"):
+            path.unlink()
+        return self.make(*run, "report") - self.make(*run)
+
 
 def release(scratch: Path) -> None:
     print(f"This version over {RELEASE}")
@@ -72,7 +78,8 @@ def make(scratch: Path) -> None:
         script = partial(lambda *script: command("", *script)[1], *PLAIN_FIT, "pymc", *words)
         script()
         ratio(f"make season=2023 over {name}", main, script)
-    for words in "", "report", "team team=CGY", "sims=10000000":
+    spread("what the site adds to it (goal: 10 s)", ours.site, "season=2023")
+    for words in "", "team team=CGY", "sims=10000000":
         ours.make("season=2023", *words.split(), label=f"then make season=2023 {words}")
     ours.make("season=2013", "as_of=2013-03-01", label="make season=2013, with 30 clubs")
     notebook = [ROOT / "notebooks/05_playoffs.ipynb", scratch / "by_hand.ipynb"]
@@ -85,7 +92,7 @@ def mornings(scratch: Path) -> None:
     ours = Copy(scratch / "ours")
     # Made-up box scores stand in for fetched ones, which take as long to read.
     players, days = scratch / "players.csv", (f"as_of=2023-11-{day:02}" for day in range(1, 30))
-    box_scores_for(nhl.load_games(2024, "2023-12-01")).to_csv(players, index=False)
+    box_scores_for(nhl.load_games(2024, "2024-03-10")).to_csv(players, index=False)
 
     def morning(*words: str) -> float:
         return ours.make("season=2024", next(days), *words)
@@ -96,9 +103,10 @@ def mornings(scratch: Path) -> None:
     ratio("a morning with timeline, line-ups and site over a plain one (goal: 2)", daily, morning)
     with_them = partial(morning, f"players={players}")
     ratio("a run with box scores over one without (goal: 1.33)", with_them, morning)
-    november = "season=2024", next(days), f"players={players}"
-    ours.make(*november)
-    ours.make(*november, "report", label="report, in November and with box scores (goal: 10 s)")
+    for day in "2023-11-15", "2024-03-10":
+        run = "season=2024", f"as_of={day}", f"players={players}"
+        ours.make(*run)
+        spread(f"what the site adds on {day}, with box scores (goal: 10 s)", ours.site, *run)
 
 
 def fits(_: Path) -> None:

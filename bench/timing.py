@@ -36,6 +36,12 @@ def ratio(
     report(f"* {label}", f"{statistics.median(ratios):.2f} ({spread}): {over:.1f} s, {under:.1f} s")
 
 
+def spread(label: str, work: Callable[..., float], *given: Any) -> None:
+    """`work` gives its seconds."""
+    times = [work(*given) for _ in range(TURNS)]
+    report(f"* {label}", f"{statistics.median(times):.1f} s ({min(times):.1f}-{max(times):.1f})")
+
+
 def call(label: str, work: Callable[[], Any]) -> tuple[Any, float]:
     """Times the first call and a second one; a slow call is made only once."""
     times: list[float] = []
