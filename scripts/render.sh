@@ -1,11 +1,11 @@
 #!/usr/bin/env bash
-# Remakes the committed notebooks and the figure that the README links, from the bundle alone.
+# Remakes the committed notebooks and the README's pictures, from the bundle alone. It needs Chromium.
 # They are run in a new folder, so that no fetched data, scratch or file of yours can reach them,
 # and nothing is replaced unless all of them succeed.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 source=$PWD
-python=${PYTHON:-$(python3 scripts/environment.py)}
+python=${PYTHON:-$(python3 scripts/environment.py dev)}
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 export NHL_OFFLINE=1 PYTHONPATH=$source JUPYTER_PREFER_ENV_PATH=1
@@ -23,7 +23,8 @@ keep() {
   done
 }
 
-make season=2023 all timeline team team=CGY
+make season=2023 all timeline team team=CGY report
+"$python" "$source/scripts/picture.py" report/2023/latest site.png
 keep 2023/latest 2023 01 02 03 04 05 06 07
 make backtest
 keep backtest/2022-2026 backtest 08
@@ -47,4 +48,4 @@ done
 
 rm -rf "$source/notebooks/rendered/examples"
 mv examples "$source/notebooks/rendered/examples"
-cp figures/2023/latest/odds.png "$source/figures/readme/odds.png"
+cp figures/2023/latest/odds.png site.png "$source/figures/readme"

@@ -1,4 +1,7 @@
 import json
+import shutil
+import subprocess
+import sys
 
 import pandas as pd
 import pytest
@@ -7,6 +10,7 @@ import nhl
 from nhl.games import table
 from nhl.rules import lottery
 from nhl.rules.standings import playoff_games_left
+from tests.conftest import ROOT
 from tests.made_up import games_from
 
 RECORD = ["gp", "w", "l", "otl", "pts", "rw", "row", "gf", "ga"]
@@ -177,6 +181,30 @@ def test_fewer_games_then_goals_for_then_a_seeded_draw():
     draws = [order("BOS TOR", "BOS 1 ANA 0", "TOR 1 SJS 0", seed=seed) for seed in [*range(12), 0]]
     assert {first for first, _ in draws} == {"BOS TOR", "TOR BOS"}
     assert draws[0] == draws[-1] and draws[0][1] == ["draw"]
+
+
+NEW_STEP = """
+@compiled_part
+def goals_against(league, table, club, level):
+    table.goals_used[club] = SCORES
+    return -table.goals[club, 1]
+"""
+TWO_LEVEL_CLUBS = """
+import nhl
+from tests.made_up import games_from
+print(*nhl.standings(games_from("BOS 9 ANA 3", "TOR 1 SJS 0")).tie_break[:2].items())
+"""
+
+
+def test_a_new_tie_break_is_one_function_and_one_entry_in_its_era(tmp_path):
+    for folder in "nhl", "tests":
+        shutil.copytree(ROOT / folder, tmp_path / folder, ignore=shutil.ignore_patterns("numba-*"))
+    steps, eras = (tmp_path / f"nhl/rules/{name}.py" for name in ("steps", "eras"))
+    steps.write_text(steps.read_text() + NEW_STEP)
+    era = '2024: {"tie_steps": (steps.goals_against, steps.draw)}, 2022: {'
+    eras.write_text(eras.read_text().replace("2022: {", era))
+    printed = subprocess.check_output([sys.executable, "-c", TWO_LEVEL_CLUBS], cwd=tmp_path)
+    assert printed.strip() == b"('TOR', '') ('BOS', 'goals against')"
 
 
 def test_the_lottery_has_the_published_odds():
