@@ -1,6 +1,8 @@
 """Sharing work among the cores: threads for compiled code, and processes for Python."""
 
+import os
 import threading
+import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import contextmanager
@@ -33,6 +35,18 @@ def in_parallel[Task, Result](
                 stopped.set()
 
 
+def _serve(parent: int) -> None:
+    """A worker process would otherwise wait for ever for a parent that was killed."""
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(1)
+        os._exit(1)
+
+    hurry_this_process()
+    threading.Thread(target=watch, daemon=True).start()
+
+
 @contextmanager
 def workers(count: int, *, apart: bool) -> Iterator[Executor]:
     """Threads; or with `apart`, processes, which take a second or two to start."""
@@ -40,7 +54,9 @@ def workers(count: int, *, apart: bool) -> Iterator[Executor]:
         import loky
 
         one_core = {f"{name}_NUM_THREADS": "1" for name in ("NUMBA", "OMP", "OPENBLAS")}
-        pool = loky.ProcessPoolExecutor(count, initializer=hurry_this_process, env=one_core)
+        pool = loky.ProcessPoolExecutor(
+            count, initializer=_serve, initargs=[os.getpid()], env=one_core
+        )
     else:
         pool = ThreadPoolExecutor(count, _WORKER)
     with pool:

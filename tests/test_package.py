@@ -140,3 +140,15 @@ def test_a_notebook_finds_the_files_that_make_was_given(monkeypatch, tmp_path):
     assert run.model.name == "dynamic" and run.path("boxes") == tmp_path / "boxes"
     assert list(parse_models(run.models("mine.py, dynamic elo"))) == ["mine", "dynamic", "elo"]
     assert list(parse_models(run.models("my own.py"))) == ["mine"]
+
+
+def test_worker_processes_end_with_a_parent_that_is_killed():
+    program = (
+        "import os, time; from nhl.parallel import workers\n"
+        "with workers(1, apart=True) as pool:\n"
+        "    print(pool.submit(os.getpid).result(), flush=True); time.sleep(60)"
+    )
+    with subprocess.Popen([sys.executable, "-c", program], stdout=subprocess.PIPE) as parent:
+        assert int(parent.stdout.readline()) != parent.pid
+        parent.kill()
+        parent.communicate(timeout=20)  # the pipe stays open while a worker lives

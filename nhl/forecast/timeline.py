@@ -2,10 +2,12 @@
 
 from collections import deque
 from concurrent.futures import Future
+from contextlib import closing
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
+from threadpoolctl import threadpool_limits
 
 from nhl.errors import ForecastError
 from nhl.files import PACKAGE, digest, digest_files, write_text
@@ -102,7 +104,8 @@ def timeline(
     # whatever it reads from its notebook.
     processes = min(CORES, len(missing) // MORNINGS_WORTH_A_PROCESS)
     apart = processes > 1 and type(model) in OURS.values()
-    with workers(processes if apart else CORES, apart=apart) as pool:
+    count = processes if apart else CORES
+    with threadpool_limits(1), closing(refits), workers(count, apart=apart) as pool:
         for date, draws, its_lineups in mornings:
             if draws:
                 known = cuts[date], model, draws.knowing(its_lineups).single()

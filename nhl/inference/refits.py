@@ -1,6 +1,6 @@
 """A model's posterior on each past morning, each from earlier games only."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -65,7 +65,7 @@ def posteriors(
     dates: Sequence[pd.Timestamp],
     size: int,
     seed: int,
-) -> Iterator[Draws | None]:
+) -> Generator[Draws | None]:
     """One for each date, in order; None while the model has too few games."""
     if not len(dates):
         return
