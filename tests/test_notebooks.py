@@ -3,6 +3,7 @@ import json
 import re
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import nhl
@@ -123,3 +124,12 @@ def is_module(name):
 def test_a_notebook_ends_with_things_to_try(name):
     last = "".join(json.loads(NOTEBOOKS[name].read_text("utf-8"))["cells"][-1]["source"])
     assert len(re.findall(r"^- ", last.partition("## Things to try")[2], re.M)) in (2, 3)
+
+
+def test_a_figure_is_dated_by_the_last_morning_that_it_shows(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    run = nhl.Run(2023, "2023-03-29")
+    for through, date in (None, "29 March 2023"), (pd.Timestamp("2023-06-14"), "14 June 2023"):
+        figure = nhl.plots.panels(1)[0].figure
+        run.show(figure, "mine", through)
+        assert figure.get_supxlabel().endswith(f"as of {date}")

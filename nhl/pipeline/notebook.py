@@ -127,9 +127,12 @@ class Run:
         text = frame.to_csv(index=frame.index.name is not None)
         write_text(self.writes[DATA] / f"{name}.csv", text)
 
-    def show(self, drawn: Any, name: str) -> None:
-        """Saves a figure, from Matplotlib, seaborn or ArviZ, and displays that same picture."""
-        date = self.date if self._caption else None
+    def show(self, drawn: Any, name: str, through: pd.Timestamp | None = None) -> None:
+        """Saves a figure, from Matplotlib, seaborn or ArviZ, and displays that same picture.
+
+        It is dated by the run's morning, unless it goes on `through` a later one.
+        """
+        date = (through or self.date) if self._caption else None
         picture = style.picture(drawn, self._caption, date, self._loaded.is_stale)
         with replacing(self.writes[FIGURES] / f"{name}.png") as draft:
             draft.write_bytes(picture)
