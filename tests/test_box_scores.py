@@ -106,6 +106,7 @@ def test_a_late_box_score_is_picked_up_and_a_missing_one_given_up_on(early):
     assert set(asked(early)) == {"2026-10-06"}
     early.go_to("2026-10-15 08:00")
     assert old not in {*load_players(early.games).game_id}
+    assert set(asked(early)) == {"2026-10-05"}  # only the games that awaited corrections
     fetch_box_scores(2027, 0)
     assert_frame_equal(box_store.read(2027).rows, early.players)
 
